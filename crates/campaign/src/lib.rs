@@ -1,0 +1,1 @@
+//! Fault campaigns through the real repair and proof.

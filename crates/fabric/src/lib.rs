@@ -1,0 +1,1 @@
+//! The graph of an interconnect, its parts and its forwarding tables.

@@ -1,0 +1,1 @@
+//! Fabric captures and forwarding-table files, in and out.

@@ -1,0 +1,1 @@
+//! Multi-region multicast addresses and multicast trees.

@@ -1,0 +1,1 @@
+//! Proofs that forwarding tables, and changes to them, lose no pair and cannot deadlock.

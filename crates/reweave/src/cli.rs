@@ -1,0 +1,84 @@
+//! The top of the command line: the flags that every command takes, and the groups of commands.
+
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{Args, Parser, Subcommand};
+
+use crate::commands::{campaign, change, elect, live, mcast, report, sim, tables};
+use crate::output::Answer;
+
+const AFTER_HELP: &str = "\
+Exit status: 0 done and proved; 1 the answer is no (proof failed, fabric split, deadlock); \
+2 bad input or usage.";
+
+/// Compute the forwarding tables of an interconnect, prove them, and change them safely.
+#[derive(Debug, Parser)]
+#[command(name = "reweave", version, after_help = AFTER_HELP, max_term_width = 100)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+/// Flags that every command takes.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Options of every command")]
+pub(crate) struct Globals {
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// A part that is already out of service; repeat the flag for several
+    #[arg(long, global = true, value_name = "PART")]
+    pub(crate) down: Vec<String>,
+    /// Rename nodes by GUID, from a file in the format of ibnetdiscover's map
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) node_name_map: Option<PathBuf>,
+    /// Worker threads; results do not depend on it [default: all cores]
+    #[arg(long, global = true, value_name = "N")]
+    pub(crate) threads: Option<NonZeroU16>,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Tables(tables::Command),
+    #[command(flatten)]
+    Change(change::Command),
+    #[command(flatten)]
+    Live(live::Command),
+    #[command(flatten)]
+    Campaign(campaign::Command),
+    #[command(flatten)]
+    Sim(sim::Command),
+    #[command(flatten)]
+    Mcast(mcast::Command),
+    #[command(flatten)]
+    Elect(elect::Command),
+    #[command(flatten)]
+    Report(report::Command),
+}
+
+impl Cli {
+    pub(crate) fn run(self) -> Result<Answer> {
+        let globals = &self.globals;
+        if let Some(threads) = globals.threads {
+            rayon::ThreadPoolBuilder::new()
+                .num_threads(threads.get().into())
+                .build_global()
+                .with_context(|| format!("cannot start {threads} threads"))?;
+        }
+        match self.command {
+            Command::Tables(command) => command.run(globals),
+            Command::Change(command) => command.run(globals),
+            Command::Live(command) => command.run(globals),
+            Command::Campaign(command) => command.run(globals),
+            Command::Sim(command) => command.run(globals),
+            Command::Mcast(command) => command.run(globals),
+            Command::Elect(command) => command.run(globals),
+            Command::Report(command) => command.run(globals),
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! One folder for each group of commands.
+
+pub(crate) mod campaign;
+pub(crate) mod change;
+pub(crate) mod elect;
+pub(crate) mod live;
+pub(crate) mod mcast;
+pub(crate) mod report;
+pub(crate) mod sim;
+pub(crate) mod tables;

@@ -1,0 +1,1 @@
+//! Turns FABRIC and TABLES arguments into a fabric and its tables.

@@ -1,0 +1,23 @@
+//! The `reweave` command: arguments in, printing out. The work is done by the library crates.
+
+mod cli;
+mod commands;
+mod input;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::output::Answer;
+
+fn main() -> ExitCode {
+    match cli::Cli::parse().run() {
+        Ok(Answer::Yes) => ExitCode::SUCCESS,
+        Ok(Answer::No) => ExitCode::from(1),
+        Err(error) => {
+            output::error(&error);
+            ExitCode::from(2)
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Routing engines that are free of deadlock on one virtual lane.

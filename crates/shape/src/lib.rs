@@ -1,0 +1,1 @@
+//! Generators of interconnect topologies, and recognition of a shape from its wiring.

@@ -1,0 +1,1 @@
+//! A flit-level interconnect simulator.

@@ -1,0 +1,1 @@
+//! Real ibsim, OpenSM and other services for tests and benchmarks.
