@@ -1,0 +1,168 @@
+//! Linear forwarding tables.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{Fabric, Lid, Port, SwitchId};
+
+/// The output port of every switch for every LID.
+///
+/// The entries for one LID, its *column*, lie together, because routing and proving both go a
+/// destination at a time. Clones share the columns that neither has written to, so a clone, and
+/// the difference between two related tables, cost little.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Tables {
+    columns: Vec<Arc<[u8]>>,
+    blank: Arc<[u8]>,
+}
+
+/// One entry that differs between two tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Change {
+    /// The destination.
+    pub lid: Lid,
+    /// The switch that holds the entry.
+    pub switch: SwitchId,
+    /// The port before.
+    pub old: Port,
+    /// The port after.
+    pub new: Port,
+}
+
+impl Tables {
+    /// Tables for a fabric in which no entry has a route.
+    #[must_use]
+    pub fn empty(fabric: &Fabric) -> Self {
+        let blank: Arc<[u8]> = vec![Port::NONE.0; fabric.switches().len()].into();
+        Self {
+            columns: vec![Arc::clone(&blank); fabric.top_lid().index() + 1],
+            blank,
+        }
+    }
+
+    /// Whether these tables have the switches and the LID range of `fabric`.
+    #[must_use]
+    pub fn fit(&self, fabric: &Fabric) -> bool {
+        self.blank.len() == fabric.switches().len() && self.top_lid() == fabric.top_lid()
+    }
+
+    /// The highest LID that the tables have room for.
+    #[must_use]
+    pub fn top_lid(&self) -> Lid {
+        Lid((self.columns.len() - 1) as u16)
+    }
+
+    /// One entry: [`Port::NONE`] if it has no route or the LID is past the top.
+    #[inline]
+    #[must_use]
+    pub fn get(&self, switch: SwitchId, lid: Lid) -> Port {
+        Port(self.column(lid)[switch.index()])
+    }
+
+    /// Writes one entry. To write many, take [`Self::column_mut`] once.
+    ///
+    /// # Panics
+    /// If the LID is past the top.
+    pub fn set(&mut self, switch: SwitchId, lid: Lid, port: Port) {
+        if self.get(switch, lid) != port {
+            self.column_mut(lid)[switch.index()] = port.0;
+        }
+    }
+
+    /// The port number of every switch for one LID, by [`SwitchId`].
+    #[inline]
+    #[must_use]
+    pub fn column(&self, lid: Lid) -> &[u8] {
+        self.columns.get(lid.index()).unwrap_or(&self.blank)
+    }
+
+    /// A column to write to.
+    ///
+    /// # Panics
+    /// If the LID is past the top.
+    pub fn column_mut(&mut self, lid: Lid) -> &mut [u8] {
+        Arc::make_mut(&mut self.columns[lid.index()])
+    }
+
+    /// Replaces a column, without copying one that is already in an [`Arc`].
+    ///
+    /// # Panics
+    /// If the LID is past the top, or the column is not one entry for each switch.
+    pub fn set_column(&mut self, lid: Lid, column: impl Into<Arc<[u8]>>) {
+        let column = column.into();
+        assert_eq!(column.len(), self.blank.len(), "one entry for each switch");
+        self.columns[lid.index()] = column;
+    }
+
+    /// Takes the column of `lid` from `other`, sharing its memory.
+    ///
+    /// # Panics
+    /// If the two are not for the same fabric.
+    pub fn share_column(&mut self, lid: Lid, other: &Self) {
+        self.set_column(lid, Arc::clone(&other.columns[lid.index()]));
+    }
+
+    /// One block of a switch's table, as InfiniBand writes it.
+    #[must_use]
+    pub fn block(&self, switch: SwitchId, block: usize) -> [u8; Lid::BLOCK] {
+        let mut ports = [Port::NONE.0; Lid::BLOCK];
+        let columns = self.columns.iter().skip(block * Lid::BLOCK);
+        for (port, column) in ports.iter_mut().zip(columns) {
+            *port = column[switch.index()];
+        }
+        ports
+    }
+
+    /// The LIDs whose columns differ from those of `other`, in ascending order.
+    pub fn differing_lids<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Lid> + 'a {
+        let lids = (0..=self.top_lid().max(other.top_lid()).0).map(Lid);
+        lids.filter(|&lid| {
+            let (ours, theirs) = (self.column(lid), other.column(lid));
+            !std::ptr::eq(ours, theirs) && ours != theirs
+        })
+    }
+
+    /// The entries for one LID that differ in `new`, in switch order.
+    pub fn changes_for<'a>(&'a self, new: &'a Self, lid: Lid) -> impl Iterator<Item = Change> + 'a {
+        // Most of a column is the same, and comparing a run at a time is a vector operation.
+        const RUN: usize = 64;
+        let runs = self
+            .column(lid)
+            .chunks(RUN)
+            .zip(new.column(lid).chunks(RUN));
+        let runs = runs.zip((0..).step_by(RUN)).filter(|((a, b), _)| a != b);
+        let entries = runs.flat_map(|((a, b), first)| a.iter().zip(b).zip(first..));
+        entries
+            .filter(|((old, new), _)| old != new)
+            .map(move |((&old, &new), switch)| Change {
+                lid,
+                switch: SwitchId(switch),
+                old: Port(old),
+                new: Port(new),
+            })
+    }
+
+    /// Every entry that differs in `new`, by LID and then by switch.
+    pub fn changes<'a>(&'a self, new: &'a Self) -> impl Iterator<Item = Change> + 'a {
+        self.differing_lids(new)
+            .flat_map(move |lid| self.changes_for(new, lid))
+    }
+}
+
+impl fmt::Debug for Tables {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (switches, top) = (self.blank.len(), self.top_lid());
+        write!(f, "Tables({switches} switches, LIDs up to {top})")
+    }
+}
+
+/// Tables with all that a later change needs to know: what `.rwt` files and the manager store.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Routing {
+    /// The wiring with its coordinates, and the parts that are down or drained.
+    pub fabric: Fabric,
+    /// The tables for that state.
+    pub tables: Tables,
+    /// The tables with every part in service, if they are known.
+    pub baseline: Option<Tables>,
+}

@@ -1,0 +1,133 @@
+//! The wiring of a fresh capture, with the known parts that it lacks put back.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Address, Endpoint, Fabric, FabricBuilder, Lid, Node, Port};
+
+/// The capture, plus whatever of the known fabric still finds its ports free.
+#[derive(Default)]
+pub(crate) struct Union {
+    builder: FabricBuilder,
+    lids: FxHashSet<Lid>,
+    cabled: FxHashSet<(Node, Port)>,
+}
+
+impl Union {
+    pub(crate) fn of(
+        known: &Fabric,
+        seen: &Fabric,
+        heirs: &FxHashMap<Endpoint, Endpoint>,
+    ) -> FabricBuilder {
+        let mut union = Self::default();
+        let real = seen
+            .endpoints()
+            .map(|e| seen.address(e))
+            .filter(|a| !a.provisional);
+        union.lids.extend(real.flat_map(Address::lids));
+        let ancestors: FxHashMap<_, _> = heirs.iter().map(|(&old, &new)| (new, old)).collect();
+
+        let mut seen_nodes = FxHashMap::default();
+        for new in seen.endpoints() {
+            let (old, mut address) = (ancestors.get(&new).copied(), seen.address(new));
+            if address.provisional {
+                // Provisional LIDs shift with every port that comes or goes, so keep the known one.
+                let lid = old.map_or(Lid::NONE, |old| known.address(old).lid);
+                address = union.claim(Address { lid, ..address });
+            }
+            let coordinates = match old {
+                Some(Endpoint::Switch(old)) => known.switch(old).coordinates.clone(),
+                _ => None,
+            };
+            seen_nodes.insert(new, union.node(seen, new, address, coordinates));
+        }
+        union.cables(seen, &seen_nodes);
+
+        let mut nodes: FxHashMap<_, _> = heirs.iter().map(|(&o, n)| (o, seen_nodes[n])).collect();
+        for old in known.endpoints().filter(|old| !heirs.contains_key(old)) {
+            let coordinates = match (old, known.home(old)) {
+                (Endpoint::Switch(switch), _) => known.switch(switch).coordinates.clone(),
+                (_, Some((home, port)))
+                    if union.is_free(seen, nodes[&Endpoint::Switch(home)], port) =>
+                {
+                    None
+                }
+                _ => continue,
+            };
+            let address = union.claim(known.address(old));
+            nodes.insert(old, union.node(known, old, address, coordinates));
+        }
+        union.known_cables(known, seen, &nodes, heirs);
+        union.builder
+    }
+
+    /// The address if its LIDs are free, else none, for the builder to choose one.
+    fn claim(&mut self, address: Address) -> Address {
+        let taken = |lid: Lid| !lid.is_unicast() || self.lids.contains(&lid);
+        if address.lids().any(taken) {
+            return Address::new(Lid::NONE, address.lmc);
+        }
+        self.lids.extend(address.lids());
+        address
+    }
+
+    fn node(
+        &mut self,
+        from: &Fabric,
+        endpoint: Endpoint,
+        address: Address,
+        coordinates: Option<String>,
+    ) -> Node {
+        match endpoint {
+            Endpoint::Switch(switch) => {
+                let mut switch = from.switch(switch).clone();
+                (switch.address, switch.coordinates) = (address, coordinates);
+                self.builder.switch(switch)
+            }
+            Endpoint::Adapter(adapter) => {
+                let mut adapter = from.adapter(adapter).clone();
+                adapter.address = address;
+                self.builder.adapter(adapter)
+            }
+        }
+    }
+
+    /// The switches of `seen` were added first and in order, so their numbers are their ids.
+    fn is_free(&self, seen: &Fabric, node: Node, port: Port) -> bool {
+        let exists = match node {
+            Node::Switch(s) => seen
+                .switches()
+                .get(s as usize)
+                .is_none_or(|s| port.0 <= s.ports),
+            Node::Adapter(_) => true,
+        };
+        exists && !self.cabled.contains(&(node, port))
+    }
+
+    fn cables(&mut self, seen: &Fabric, nodes: &FxHashMap<Endpoint, Node>) {
+        for (ends, rate) in seen.links() {
+            let [a, b] = ends.map(|(endpoint, port)| (nodes[&endpoint], port));
+            self.cabled.extend([a, b]);
+            self.builder.cable(a, b, rate);
+        }
+    }
+
+    fn known_cables(
+        &mut self,
+        known: &Fabric,
+        seen: &Fabric,
+        nodes: &FxHashMap<Endpoint, Node>,
+        heirs: &FxHashMap<Endpoint, Endpoint>,
+    ) {
+        for (ends, rate) in known.links() {
+            let free = ends.map(|(endpoint, port)| {
+                let node = *nodes.get(&endpoint)?;
+                let recabled =
+                    matches!(endpoint, Endpoint::Adapter(_)) && heirs.contains_key(&endpoint);
+                (!recabled && self.is_free(seen, node, port)).then_some((node, port))
+            });
+            if let [Some(a), Some(b)] = free {
+                self.builder.cable(a, b, rate);
+            }
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! The failover benchmark.
+
+fn main() {}

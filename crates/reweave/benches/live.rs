@@ -1,0 +1,3 @@
+//! The live benchmark.
+
+fn main() {}

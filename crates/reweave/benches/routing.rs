@@ -1,0 +1,3 @@
+//! The routing benchmark.
+
+fn main() {}
