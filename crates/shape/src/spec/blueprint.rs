@@ -1,0 +1,62 @@
+//! Named switches and cables, and the GUIDs, LIDs, ports and hosts that make them a fabric.
+
+use reweave_fabric::{
+    Adapter, Address, BuildError, Fabric, FabricBuilder, Guid, Lid, Node, Port, Rate, Switch,
+};
+
+/// Locally administered GUIDs, which no vendor hands out.
+const FIRST_SWITCH_GUID: u64 = 0x0200_0000_0100_0000;
+const FIRST_HOST_GUID: u64 = 0x0200_0000_0200_0000;
+
+/// A switch's hosts take its first ports, and its cables follow in the order of adding.
+#[derive(Default)]
+pub(super) struct Blueprint {
+    /// The name and the hosts of each switch.
+    switches: Vec<(String, usize)>,
+    used_ports: Vec<u8>,
+    cables: Vec<[(Node, Port); 2]>,
+    /// The least number of ports that a switch has, cabled or not.
+    pub(super) radix: usize,
+}
+
+impl Blueprint {
+    pub(super) fn switch(&mut self, name: String, hosts: usize) -> usize {
+        self.switches.push((name, hosts));
+        self.used_ports.push(hosts as u8);
+        self.switches.len() - 1
+    }
+
+    pub(super) fn cable(&mut self, a: usize, b: usize) {
+        self.cables.push([a, b].map(|switch| {
+            self.used_ports[switch] += 1;
+            (Node::Switch(switch as u32), Port(self.used_ports[switch]))
+        }));
+    }
+
+    /// Host n has LID n + 1, and the switches follow.
+    pub(super) fn build(self) -> Result<Fabric, BuildError> {
+        let all_hosts: usize = self.switches.iter().map(|&(_, hosts)| hosts).sum();
+        let has_lids = all_hosts + self.switches.len() <= Lid::MAX.index();
+        let address = |n: usize| Address::new(Lid(if has_lids { n as u16 + 1 } else { 0 }), 0);
+        let mut builder = FabricBuilder::new();
+        let mut numbers = 0..all_hosts;
+        for (index, (name, hosts)) in self.switches.into_iter().enumerate() {
+            let ports = self.used_ports[index].max(self.radix as u8);
+            let mut switch = Switch::new(Guid(FIRST_SWITCH_GUID + index as u64), &name, ports);
+            (switch.coordinates, switch.address) = (Some(name), address(all_hosts + index));
+            let switch = builder.switch(switch);
+            for (port, number) in (1..=hosts as u8).zip(&mut numbers) {
+                let card = Guid(FIRST_HOST_GUID + 2 * number as u64);
+                let mut host = Adapter::new(card, format!("host{number}"));
+                // ibsim gives a port the GUID of its card plus its number, whatever the file says.
+                (host.guid, host.address) = (Guid(card.0 + 1), address(number));
+                let host = builder.adapter(host);
+                builder.cable((switch, Port(port)), (host, Port(1)), Rate::HDR);
+            }
+        }
+        for [a, b] in self.cables {
+            builder.cable(a, b, Rate::HDR);
+        }
+        builder.build()
+    }
+}

@@ -1,0 +1,147 @@
+//! Specs: one line of text that describes a whole fabric.
+
+mod blueprint;
+mod parse;
+mod random;
+mod size;
+mod wire;
+
+use std::fmt;
+use std::str::FromStr;
+
+use reweave_fabric::Fabric;
+use thiserror::Error;
+
+use crate::Grid;
+
+/// A fabric described in one line, such as `bridge:33x6,planes=2,hosts=8`.
+///
+/// Parsing checks every limit, so a `Spec` that exists can be built.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Spec {
+    topology: Topology,
+    /// The hosts on each switch that has any.
+    hosts: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Topology {
+    Bridge {
+        grid: Grid,
+        planes: usize,
+    },
+    FatTree(Clos),
+    TwoWay {
+        levels: usize,
+    },
+    Hypercube {
+        dimensions: usize,
+    },
+    Mesh(Grid),
+    Torus(Grid),
+    HyperX(Grid),
+    Dragonfly {
+        a: usize,
+        h: usize,
+    },
+    Random {
+        switches: usize,
+        degree: usize,
+        seed: u64,
+    },
+}
+
+/// A folded Clos network. With two levels, a pod is one leaf.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Clos {
+    levels: usize,
+    radix: usize,
+    taper: usize,
+    pods: usize,
+}
+
+impl Clos {
+    /// The cables that go up from a leaf.
+    fn uplinks(self) -> usize {
+        self.radix / self.taper.saturating_add(1)
+    }
+}
+
+/// A spec that cannot be built.
+#[derive(Clone, Debug, PartialEq, Eq, Error)]
+#[error("bad spec {spec:?}: {reason}")]
+pub struct SpecError {
+    spec: String,
+    reason: String,
+}
+
+impl Spec {
+    /// Whether `text` starts as a spec does, with the name of a shape and a colon.
+    #[must_use]
+    pub fn is_meant(text: &str) -> bool {
+        text.split_once(':')
+            .is_some_and(|(shape, _)| parse::example(shape).is_some())
+    }
+
+    /// An example of every shape, for help and error messages.
+    pub fn examples() -> impl Iterator<Item = &'static str> {
+        parse::EXAMPLES.into_iter()
+    }
+
+    /// Makes the fabric. Switches are named by their coordinates, and hosts `host0`, `host1` and so
+    /// on. Past InfiniBand's limit it has no LIDs, and only routing by header works on it.
+    ///
+    /// # Errors
+    /// None for a spec that parsed, unless a generator has a defect.
+    pub fn build(&self) -> Result<Fabric, SpecError> {
+        wire::blueprint(self).build().map_err(|error| SpecError {
+            spec: self.to_string(),
+            reason: error.to_string(),
+        })
+    }
+}
+
+impl FromStr for Spec {
+    type Err = SpecError;
+
+    fn from_str(text: &str) -> Result<Self, SpecError> {
+        let checked = parse::spec(text).and_then(|spec| size::check(&spec).map(|()| spec));
+        checked.map_err(|reason| SpecError {
+            spec: text.to_owned(),
+            reason,
+        })
+    }
+}
+
+impl fmt::Display for Spec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.topology {
+            Topology::Bridge { grid, planes } => write!(f, "bridge:{grid},planes={planes}"),
+            Topology::FatTree(Clos {
+                levels,
+                radix,
+                taper,
+                pods,
+            }) => {
+                write!(
+                    f,
+                    "fattree:levels={levels},radix={radix},taper={taper},pods={pods}"
+                )
+            }
+            Topology::TwoWay { levels } => write!(f, "twoway:levels={levels}"),
+            Topology::Hypercube { dimensions } => write!(f, "hypercube:{dimensions}"),
+            Topology::Mesh(grid) => write!(f, "mesh:{grid}"),
+            Topology::Torus(grid) => write!(f, "torus:{grid}"),
+            Topology::HyperX(grid) => write!(f, "hyperx:{grid}"),
+            Topology::Dragonfly { a, h } => write!(f, "dragonfly:a={a},h={h}"),
+            Topology::Random {
+                switches,
+                degree,
+                seed,
+            } => {
+                write!(f, "random:{switches},degree={degree},seed={seed}")
+            }
+        }?;
+        write!(f, ",hosts={}", self.hosts)
+    }
+}

@@ -1,0 +1,134 @@
+//! The limits on a spec, checked by arithmetic before anything is allocated.
+
+use std::num::Saturating;
+
+use reweave_fabric::{Port, count};
+
+use super::{Spec, Topology};
+use crate::Grid;
+
+const MOST_SWITCHES: usize = 1 << 18;
+const MOST_HOSTS: usize = 1 << 20;
+const MOST_CABLES: usize = 1 << 22;
+
+type Count = Saturating<usize>;
+
+struct Size {
+    switches: Count,
+    /// The switches that have hosts.
+    leaves: Count,
+    /// The cables between switches.
+    cables: Count,
+    /// The ports of the largest switch.
+    ports: Count,
+}
+
+pub(super) fn check(spec: &Spec) -> Result<(), String> {
+    let size = size(spec);
+    let hosts = size.leaves * Saturating(spec.hosts);
+    let limits = [
+        (
+            size.switches,
+            MOST_SWITCHES,
+            "switches",
+            "the limit for a spec",
+        ),
+        (
+            size.ports,
+            Port::MAX.index(),
+            "ports on a switch",
+            "InfiniBand's limit",
+        ),
+        (hosts, MOST_HOSTS, "hosts", "the limit for a spec"),
+        (
+            size.cables,
+            MOST_CABLES,
+            "cables between switches",
+            "the limit for a spec",
+        ),
+    ];
+    for (Saturating(needed), most, what, whose) in limits {
+        if needed > most {
+            let needed = if needed < usize::MAX / 4 {
+                count(needed)
+            } else {
+                "too many".to_owned()
+            };
+            return Err(format!(
+                "it needs {needed} {what}; {whose} is {}",
+                count(most)
+            ));
+        }
+    }
+    match spec.topology {
+        Topology::FatTree(clos) if spec.hosts + clos.uplinks() > clos.radix => Err(format!(
+            "a leaf of radix {} with {} cables up has no room for {} hosts",
+            clos.radix,
+            clos.uplinks(),
+            spec.hosts
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn size(spec: &Spec) -> Size {
+    let n = Saturating;
+    let hosts = n(spec.hosts);
+    let power = |exponent: usize| n(2usize.saturating_pow(exponent.min(64) as u32));
+    // Every switch has hosts and at most `degree` cables.
+    let direct = |switches: Count, degree: Count| Size {
+        switches,
+        leaves: switches,
+        cables: switches * degree / n(2),
+        ports: degree + hosts,
+    };
+    let lattice = |grid: &Grid, degree: fn(usize) -> usize| {
+        let degrees = grid.sizes().iter().map(|&size| n(degree(size)));
+        direct(n(grid.points()), degrees.fold(n(0), |a, b| a + b))
+    };
+    match spec.topology {
+        Topology::Bridge { ref grid, planes } => {
+            let (leaves, uplinks) = (n(grid.points()), n(planes) * n(grid.dimensions()));
+            let roots = grid
+                .sizes()
+                .iter()
+                .map(|&size| leaves / n(size) * n(planes));
+            Size {
+                switches: roots.fold(leaves, |a, b| a + b),
+                leaves,
+                cables: leaves * uplinks,
+                ports: grid
+                    .sizes()
+                    .iter()
+                    .map(|&size| n(size))
+                    .fold(uplinks + hosts, Ord::max),
+            }
+        }
+        Topology::FatTree(clos) => {
+            let (pods, uplinks) = (n(clos.pods), n(clos.uplinks()));
+            let (per_pod, middles) = match clos.levels {
+                2 => (n(1), n(0)),
+                _ => (n(clos.radix / 2), pods * uplinks),
+            };
+            Size {
+                switches: (pods + uplinks) * per_pod + middles,
+                leaves: pods * per_pod,
+                cables: (pods * uplinks + middles) * per_pod,
+                ports: n(clos.radix),
+            }
+        }
+        Topology::TwoWay { levels } => Size {
+            switches: power(levels) * n(3) - n(2),
+            leaves: power(levels),
+            cables: power(levels) * n(6) - n(8),
+            ports: (hosts + n(2)).max(n(6)),
+        },
+        Topology::Hypercube { dimensions } => direct(power(dimensions), n(dimensions)),
+        Topology::Mesh(ref grid) | Topology::Torus(ref grid) => lattice(grid, |k| (k - 1).min(2)),
+        Topology::HyperX(ref grid) => lattice(grid, |k| k - 1),
+        Topology::Dragonfly { a, h } => direct(n(a) * (n(a) * n(h) + n(1)), n(a - 1) + n(h)),
+        Topology::Random {
+            switches, degree, ..
+        } => direct(n(switches), n(degree)),
+    }
+}
