@@ -1,0 +1,151 @@
+//! What must be shown to anything that writes tables to a file or a switch.
+
+use reweave_fabric::{Change, Fabric, Lid, Tables};
+
+use crate::Verdict;
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for super::Proven {}
+    impl Sealed for super::SafeStage {}
+    impl Sealed for super::Forced {}
+}
+
+/// Tables that the prover has passed. No other crate can make or implement one.
+pub trait Certificate: sealed::Sealed + Sync {
+    /// The fabric, in the state for which the tables were judged.
+    fn fabric(&self) -> &Fabric;
+    /// The tables to write.
+    fn tables(&self) -> &Tables;
+}
+
+/// Tables that lose no pair and cannot deadlock.
+#[derive(Clone, Debug)]
+pub struct Proven {
+    tables: Tables,
+    verdict: Verdict,
+}
+
+impl Proven {
+    pub(crate) fn new(tables: Tables, verdict: Verdict) -> Self {
+        Self { tables, verdict }
+    }
+
+    /// The loads and hops that the proof measured.
+    #[must_use]
+    pub fn verdict(&self) -> &Verdict {
+        &self.verdict
+    }
+}
+
+impl Certificate for Proven {
+    fn fabric(&self) -> &Fabric {
+        &self.verdict.fabric
+    }
+
+    fn tables(&self) -> &Tables {
+        &self.tables
+    }
+}
+
+/// Someone else's tables that fail the proof, and that an operator wants back all the same.
+#[derive(Clone, Debug)]
+pub struct Forced {
+    tables: Tables,
+    verdict: Verdict,
+}
+
+impl Forced {
+    /// Waives a failed verdict. Only an operator's explicit `--force` is a reason to call this.
+    #[must_use]
+    pub fn despite(verdict: Verdict, tables: Tables) -> Self {
+        Self { tables, verdict }
+    }
+
+    /// What is wrong with the tables.
+    #[must_use]
+    pub fn verdict(&self) -> &Verdict {
+        &self.verdict
+    }
+}
+
+impl Certificate for Forced {
+    fn fabric(&self) -> &Fabric {
+        &self.verdict.fabric
+    }
+
+    fn tables(&self) -> &Tables {
+        &self.tables
+    }
+}
+
+/// What is known about deadlock during a stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Assurance {
+    /// No mix of old and new entries has a dependency cycle.
+    DeadlockFree,
+    /// The tables before the stage already have a cycle.
+    InheritedCycle,
+    /// The stage can close a cycle, and was forced.
+    Forced,
+}
+
+/// Entries that may be written in any order and with any delay, to switches that hold known tables.
+#[derive(Clone, Debug)]
+pub struct SafeStage {
+    pub(crate) fabric: Fabric,
+    pub(crate) before: Tables,
+    pub(crate) after: Tables,
+    pub(crate) wait: bool,
+    pub(crate) assurance: Assurance,
+    pub(crate) ends_deadlock_free: bool,
+    pub(crate) interrupted: Vec<Lid>,
+}
+
+impl SafeStage {
+    /// The tables that the switches must hold when the stage starts.
+    #[must_use]
+    pub fn before(&self) -> &Tables {
+        &self.before
+    }
+
+    /// The entries to write.
+    pub fn changes(&self) -> impl Iterator<Item = Change> {
+        self.before.changes(&self.after)
+    }
+
+    /// Whether the packets from before the last stage must have left before this one starts.
+    /// Either way, the last stage must have been written in full.
+    #[must_use]
+    pub fn waits(&self) -> bool {
+        self.wait
+    }
+
+    /// What is known about deadlock while the entries are written.
+    #[must_use]
+    pub fn assurance(&self) -> Assurance {
+        self.assurance
+    }
+
+    /// Whether the tables have no dependency cycle once the stage is complete.
+    #[must_use]
+    pub fn ends_deadlock_free(&self) -> bool {
+        self.ends_deadlock_free
+    }
+
+    /// The destinations that a pair may stop reaching. None, in a hitless stage.
+    #[must_use]
+    pub fn interrupted(&self) -> &[Lid] {
+        &self.interrupted
+    }
+}
+
+impl Certificate for SafeStage {
+    fn fabric(&self) -> &Fabric {
+        &self.fabric
+    }
+
+    fn tables(&self) -> &Tables {
+        &self.after
+    }
+}

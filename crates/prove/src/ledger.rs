@@ -1,0 +1,266 @@
+//! The working of a proof, kept so that it can follow changes.
+
+use std::sync::Arc;
+
+use reweave_fabric::{ChannelId, Fabric, Islands, Lid, Port, SwitchId, Tables};
+
+use crate::net::{At, Destination, Marks, Net, Scope};
+use crate::stage::Window;
+use crate::tally::{Sign, Tally, Walk};
+use crate::{Proven, Turns, Verdict, sweep};
+
+/// Past one changed entry in this many, counting everything again is quicker than following.
+const RECOUNT: usize = 24;
+
+/// Tables on a fabric, with the load of every channel and the use of every turn.
+///
+/// A ledger is stricter than [`verify`](crate::verify) in one way: hosts go on sending to one that
+/// has died or been cut off, so it counts the turns of those *stray* packets too.
+#[derive(Clone, Debug)]
+pub struct Ledger {
+    pub(crate) net: Arc<Net>,
+    pub(crate) islands: Arc<Islands>,
+    pub(crate) tables: Tables,
+    pub(crate) tally: Tally,
+    pub(crate) turns: Turns,
+    /// Ranks that every turn respects, those of `window` too, or a cycle.
+    pub(crate) ranks: Result<Vec<u32>, Vec<ChannelId>>,
+    pub(crate) window: Option<Window>,
+    pub(crate) strays: bool,
+}
+
+impl Ledger {
+    /// Follows every path.
+    ///
+    /// # Panics
+    /// If the tables do not fit the fabric, or it fails [`Fabric::check_lids`].
+    #[must_use]
+    pub fn new(fabric: &Fabric, tables: Tables, scope: Scope) -> Self {
+        Self::count(Arc::new(Net::new(fabric, scope)), tables, true)
+    }
+
+    pub(crate) fn without_strays(fabric: &Fabric, tables: Tables, scope: Scope) -> Self {
+        Self::count(Arc::new(Net::new(fabric, scope)), tables, false)
+    }
+
+    fn count(net: Arc<Net>, tables: Tables, strays: bool) -> Self {
+        assert!(tables.fit(&net.fabric), "the tables are for another fabric");
+        let islands = Arc::new(net.fabric.islands());
+        let tally = sweep::tally(&net, &tables, &islands, strays);
+        let turns = Turns::of(&net, &tally);
+        Self {
+            ranks: turns.rank(),
+            window: None,
+            net,
+            islands,
+            tables,
+            tally,
+            turns,
+            strays,
+        }
+    }
+
+    /// The fabric, in its present state.
+    #[must_use]
+    pub fn fabric(&self) -> &Fabric {
+        &self.net.fabric
+    }
+
+    /// The pieces of the fabric.
+    #[must_use]
+    pub fn islands(&self) -> &Islands {
+        &self.islands
+    }
+
+    /// The present tables.
+    #[must_use]
+    pub fn tables(&self) -> &Tables {
+        &self.tables
+    }
+
+    /// Whose paths are in the dependency graph.
+    #[must_use]
+    pub fn scope(&self) -> Scope {
+        self.net.scope
+    }
+
+    /// The delivered pairs of hosts on each channel, by [`ChannelId`].
+    #[must_use]
+    pub fn loads(&self) -> &[u32] {
+        &self.tally.loads
+    }
+
+    /// The channel dependency graph. Add turns to a clone, such as those of multicast trees, and
+    /// [`Turns::rank`] proves the whole.
+    #[must_use]
+    pub fn turns(&self) -> &Turns {
+        &self.turns
+    }
+
+    /// The number of (source switch, LID) paths that take a turn.
+    #[must_use]
+    pub fn paths_through(&self, from: ChannelId, to: ChannelId) -> u32 {
+        let entering = self.fabric().channel(from);
+        let first = self.net.first_channel[entering.to.index()];
+        let row = self
+            .net
+            .turns_into(entering.to.0 as At, (to.0 - first) as u8);
+        self.tally.turns[row + (entering.reverse.0 - first) as usize]
+    }
+
+    /// Ranks of the channels that every turn respects, or `None` if there is a cycle.
+    #[must_use]
+    pub fn ranks(&self) -> Option<&[u32]> {
+        self.ranks.as_deref().ok()
+    }
+
+    /// Whether every switch reaches every LID on its island.
+    #[must_use]
+    pub fn is_complete(&self) -> bool {
+        // No route can arrive from another island, so the counts agree only if all of these do.
+        let live = self.net.destinations().filter(|to| to.port.is_some());
+        let island = |to: Destination| self.islands.of_switch(SwitchId(to.home.into()));
+        let due = live
+            .filter_map(island)
+            .map(|island| self.islands.switches(island) as u64);
+        due.sum::<u64>() == self.tally.routes
+    }
+
+    /// Certifies the present tables.
+    ///
+    /// # Errors
+    /// The verdict, with its witnesses, if the proof fails.
+    pub fn prove(&self) -> Result<Proven, Box<Verdict>> {
+        let verdict = self.verdict();
+        if verdict.holds() {
+            Ok(Proven::new(self.tables.clone(), verdict))
+        } else {
+            Err(Box::new(verdict))
+        }
+    }
+
+    /// Moves to other states of the parts and other tables at once, with no check of the way
+    /// there, and follows only the paths that this touches.
+    ///
+    /// # Panics
+    /// If the wiring differs, or the tables do not fit it.
+    pub fn update(&mut self, fabric: &Fabric, tables: Tables) {
+        assert!(fabric.same_wiring(self.fabric()), "the wiring has changed");
+        self.window = None;
+        let net = if fabric == self.fabric() {
+            Arc::clone(&self.net)
+        } else {
+            self.islands = Arc::new(fabric.islands());
+            Arc::new(Net::new(fabric, self.scope()))
+        };
+        self.follow(net, tables);
+    }
+
+    /// Leaves the window and, if they still hold, the ranks as they are.
+    pub(crate) fn follow(&mut self, net: Arc<Net>, tables: Tables) {
+        assert!(tables.fit(&net.fabric), "the tables are for another fabric");
+        let budget = net.switches() * (tables.top_lid().index() + 1) / RECOUNT;
+        let changes = self
+            .tables
+            .changes(&tables)
+            .map(|c| (c.lid, c.switch.0 as At));
+        let mut seeds: Vec<_> = changes.take(budget + 1).collect();
+        if !Arc::ptr_eq(&net, &self.net) {
+            self.seed_health(&net, &mut seeds);
+            seeds.sort_unstable();
+        }
+        let appeared = if seeds.len() > budget {
+            self.tally = sweep::tally(&net, &tables, &self.islands, self.strays);
+            self.turns = Turns::of(&net, &self.tally);
+            let after = |from| self.turns.after(from).map(move |to| (from, to));
+            net.fabric
+                .channel_ids()
+                .flat_map(after)
+                .filter(|&turn| !self.respects(turn))
+                .take(1)
+                .collect()
+        } else {
+            self.move_paths(&net, &tables, &seeds)
+        };
+        (self.net, self.tables) = (net, tables);
+        if self.ranks.is_err() || !appeared.into_iter().all(|turn| self.respects(turn)) {
+            self.ranks = self.turns.rank();
+            self.window = self.window.take().map(|_| Window::Closed);
+        }
+    }
+
+    pub(crate) fn respects(&self, (from, to): (ChannelId, ChannelId)) -> bool {
+        self.ranks()
+            .is_some_and(|ranks| ranks[from.index()] < ranks[to.index()])
+    }
+
+    /// Adds the entries at which a change of state, not of the tables, alters a path.
+    fn seed_health(&self, net: &Net, seeds: &mut Vec<(Lid, At)>) {
+        let (old, new) = (self.fabric(), &net.fabric);
+        let flipped = new
+            .channel_ids()
+            .filter(|&c| old.channel_is_live(c) != new.channel_is_live(c));
+        let ports: Vec<(SwitchId, Port)> = flipped.map(|channel| net.tail(channel)).collect();
+        let sources = self.net.sources.iter().zip(&net.sources).zip(0..);
+        let sources: Vec<At> = sources
+            .filter(|((a, b), _)| a != b)
+            .map(|(_, at)| at)
+            .collect();
+        for (lid, owner) in new.lids() {
+            let column = self.tables.column(lid);
+            let crossing = ports
+                .iter()
+                .filter(|(switch, port)| column[switch.index()] == port.0);
+            seeds.extend(crossing.map(|(switch, _)| (lid, switch.0 as At)));
+            seeds.extend(sources.iter().map(|&at| (lid, at)));
+            if old.is_live(owner) != new.is_live(owner) {
+                seeds.extend(new.home(owner).map(|(home, _)| (lid, home.0 as At)));
+            }
+        }
+    }
+
+    /// A path changes only if it met a seed, so those upstream of the seeds are all that move.
+    /// Returns the turns that came into use.
+    fn move_paths(
+        &mut self,
+        net: &Net,
+        tables: &Tables,
+        seeds: &[(Lid, At)],
+    ) -> Vec<(ChannelId, ChannelId)> {
+        let (mut marks, mut walk) = (Marks::new(net), Walk::new(net));
+        let (mut moved, mut appeared) = (Vec::new(), Vec::new());
+        for seeds in seeds.chunk_by(|a, b| a.0 == b.0) {
+            let lid = seeds[0].0;
+            let (Some(was), Some(is)) = (self.net.destination(lid), net.destination(lid)) else {
+                continue;
+            };
+            let (old, new) = (self.tables.column(lid), tables.column(lid));
+            marks.clear();
+            moved.extend(
+                seeds
+                    .iter()
+                    .map(|seed| seed.1)
+                    .filter(|&at| marks.insert(at)),
+            );
+            while let Some(at) = moved.pop() {
+                moved.extend(net.feeders(at, old).filter(|&from| marks.insert(from)));
+                // Adding first keeps a turn that both paths take from going out and coming back.
+                self.tally
+                    .count(Sign::Add, (net, new, &is), at, &mut walk, |from, to| {
+                        self.turns.insert(from, to);
+                        appeared.push((from, to));
+                    });
+                self.tally.count(
+                    Sign::Remove,
+                    (&self.net, old, &was),
+                    at,
+                    &mut walk,
+                    |from, to| {
+                        self.turns.remove(from, to);
+                    },
+                );
+            }
+        }
+        appeared
+    }
+}
