@@ -1,4 +1,9 @@
-//! The elect commands.
+//! Ring elections in simulated rounds.
+
+mod bases;
+mod lower_bound;
+mod run;
+mod single;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -7,10 +12,15 @@ use crate::cli::Globals;
 use crate::output::Answer;
 
 #[derive(Debug, Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Run a leader election on a synchronous ring, and set its costs beside their bounds
+    Elect(run::Elect),
+}
 
 impl Command {
-    pub(crate) fn run(self, _globals: &Globals) -> Result<Answer> {
-        match self {}
+    pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
+        match self {
+            Self::Elect(command) => command.run(globals),
+        }
     }
 }

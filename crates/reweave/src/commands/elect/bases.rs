@@ -1,0 +1,47 @@
+//! Messages against rounds for several bases of the uniform algorithm.
+
+use std::fmt;
+
+use anyhow::{Context, Result};
+use reweave_election::{Algorithm, Base, Outcome, Ring, elect};
+use reweave_fabric::count;
+use serde::Serialize;
+
+use crate::cli::Globals;
+use crate::output::{self, Answer};
+
+#[derive(Serialize)]
+struct Bases {
+    runs: Vec<Outcome>,
+}
+
+pub(super) fn run(bases: &[Base], ring: &Ring, globals: &Globals) -> Result<Answer> {
+    let run = |&base| elect(Algorithm::Uniform(base), ring).with_context(|| format!("base {base}"));
+    let runs: Vec<_> = bases.iter().map(run).collect::<Result<_>>()?;
+    let answer = runs.iter().all(Outcome::within_bounds).into();
+    output::emit(globals, &Bases { runs })?;
+    Ok(answer)
+}
+
+impl fmt::Display for Bases {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(
+            f,
+            " base  leader    messages  per node       bound              rounds               bound"
+        )?;
+        for run in &self.runs {
+            writeln!(
+                f,
+                "{:>5} {:>7} {:>11} {:>9.2} {:>11} {:>19} {:>19}",
+                run.base.unwrap_or(Base::TWO),
+                run.leader,
+                count(run.messages),
+                run.messages as f64 / run.nodes as f64,
+                count(run.message_bound),
+                count(run.rounds),
+                count(run.round_bound),
+            )?;
+        }
+        Ok(())
+    }
+}
