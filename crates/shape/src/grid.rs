@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::graph::mostly;
+
 /// The points of a box in any number of dimensions, numbered with dimension 0 running fastest.
 ///
 /// People write the highest dimension first: in `33x6`, dimension 0 has size 6, and `(13,2)` is
@@ -20,6 +22,33 @@ impl Grid {
             strides.push(strides[dimension].saturating_mul(size));
         }
         Self { sizes, strides }
+    }
+
+    /// The smallest grid that holds `tuples`, and the point of each. There is none unless they
+    /// differ from each other and mostly fill it.
+    pub(crate) fn around(tuples: &[Vec<usize>]) -> Option<(Self, Vec<usize>)> {
+        let dimensions = tuples.first()?.len();
+        if tuples.iter().any(|tuple| tuple.len() != dimensions) {
+            return None;
+        }
+        let size = |d: usize| tuples.iter().fold(0, |size, tuple| size.max(tuple[d] + 1));
+        let grid = Self::new((0..dimensions).map(size).collect());
+        if !mostly(tuples.len(), grid.points()) || grid.sizes.contains(&1) {
+            return None;
+        }
+        let mut taken = vec![false; grid.points()];
+        let points = tuples.iter().map(|tuple| {
+            let point: usize = tuple.iter().zip(&grid.strides).map(|(c, s)| c * s).sum();
+            (!std::mem::replace(&mut taken[point], true)).then_some(point)
+        });
+        let points = points.collect::<Option<_>>()?;
+        Some((grid, points))
+    }
+
+    /// The one dimension in which two points differ, if they lie on a line.
+    pub(crate) fn line_between(&self, a: usize, b: usize) -> Option<usize> {
+        let dimension = self.highest_difference(a, b)?;
+        (a % self.strides[dimension] == b % self.strides[dimension]).then_some(dimension)
     }
 
     /// The size of each dimension, from dimension 0 up.

@@ -1,5 +1,7 @@
 //! How coordinates are written. Generators name their switches so, and recognition reads it back.
 
+use reweave_fabric::Switch;
+
 use crate::Grid;
 
 /// `(13,2)`, with `*` in the dimension `along`.
@@ -32,5 +34,52 @@ pub(crate) fn two_way(level: usize, subtree: usize, side: usize) -> String {
     match level {
         0 => format!("leaf({subtree})"),
         _ => format!("root{side}({level},{subtree})"),
+    }
+}
+
+/// Coordinates as they were read: `root1(13,*)` has the word `root1` and the numbers none and 13.
+pub(crate) struct Written<'a> {
+    pub(crate) word: &'a str,
+    /// From dimension 0 up.
+    pub(crate) numbers: Vec<Option<usize>>,
+}
+
+impl<'a> Written<'a> {
+    /// The coordinates that a switch has, or else those that its name spells.
+    pub(crate) fn on(switch: &'a Switch) -> Option<Self> {
+        let text = switch.coordinates.as_deref().unwrap_or(&switch.name).trim();
+        let Some((word, rest)) = text.split_once('(') else {
+            let bits = text
+                .chars()
+                .rev()
+                .map(|c| Some(Some(c.to_digit(2)? as usize)));
+            let numbers = bits.collect::<Option<_>>().filter(|_| !text.is_empty())?;
+            return Some(Self { word: "", numbers });
+        };
+        let numbers = rest
+            .strip_suffix(')')?
+            .rsplit(',')
+            .map(|number| match number.trim() {
+                "*" => Some(None),
+                number => number
+                    .parse::<u32>()
+                    .ok()
+                    .map(|number| Some(number as usize)),
+            });
+        Some(Self {
+            word,
+            numbers: numbers.collect::<Option<_>>()?,
+        })
+    }
+
+    /// The numbers after `word`, if none is left open.
+    pub(crate) fn point(switch: &'a Switch, word: &str) -> Option<Vec<usize>> {
+        let written = Self::on(switch).filter(|written| written.word == word)?;
+        written.numbers.into_iter().collect()
+    }
+
+    /// The plane or the side of a root.
+    pub(crate) fn root_number(&self) -> Option<usize> {
+        self.word.strip_prefix("root")?.parse().ok()
     }
 }

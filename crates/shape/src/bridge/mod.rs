@@ -1,0 +1,219 @@
+//! The K-ary N-bridge: leaves on a grid, and roots that each join the leaves of one line.
+
+mod named;
+mod wired;
+
+use reweave_fabric::{Fabric, SwitchId};
+
+use crate::Grid;
+use crate::graph::{Graph, id, mostly};
+use crate::names::{self, Written};
+
+/// Where a switch is in a bridge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// The leaf at this point of the grid.
+    Leaf(usize),
+    /// A root.
+    Root {
+        /// The first point of its line.
+        line: usize,
+        /// The dimension along which the line runs.
+        dimension: usize,
+        /// Which of the line's roots it is.
+        plane: usize,
+    },
+}
+
+/// The layout of a bridge. Leaves, roots and cables that the capture lacks are holes in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Bridge {
+    grid: Grid,
+    planes: usize,
+    places: Vec<Place>,
+    leaves: Vec<Option<SwitchId>>,
+    /// By the first point of the line and then by dimension: the root in each plane.
+    roots: Vec<Vec<Option<SwitchId>>>,
+}
+
+impl Bridge {
+    /// The wiring as a bridge of any number of dimensions, if it is one.
+    #[must_use]
+    pub fn of(fabric: &Fabric) -> Option<Self> {
+        Self::find(fabric, &Graph::of(fabric))
+    }
+
+    pub(crate) fn find(fabric: &Fabric, graph: &Graph) -> Option<Self> {
+        let most_hosts = graph.switches().rev().max_by_key(|&s| graph.hosts[s])?;
+        let (reached, distance) = graph.spread(vec![most_hosts]);
+        if reached.len() < graph.len() || graph.pairs().any(|(a, b)| distance[a] == distance[b]) {
+            return None;
+        }
+        [0, 1].into_iter().find_map(|side| {
+            let is_leaf = |switch: usize| distance[switch] % 2 == side;
+            let (leaves, roots): (Vec<_>, Vec<_>) = graph.switches().partition(|&s| is_leaf(s));
+            let assemble = |tuples: Vec<_>| Self::assemble(fabric, graph, &leaves, &roots, &tuples);
+            graph.hosts_mostly_on(is_leaf).then_some(())?;
+            (named::coordinates(fabric, graph, &leaves).and_then(assemble))
+                .or_else(|| wired::coordinates(graph, &leaves, &roots).and_then(assemble))
+        })
+    }
+
+    /// Places the roots, given the coordinates of the leaves. This is the test that they are right.
+    fn assemble(
+        fabric: &Fabric,
+        graph: &Graph,
+        leaves: &[usize],
+        roots: &[usize],
+        tuples: &[Vec<usize>],
+    ) -> Option<Self> {
+        let (grid, points) = Grid::around(tuples)?;
+        let mut bridge = Self {
+            planes: 0,
+            places: vec![Place::Leaf(0); graph.len()],
+            leaves: vec![None; grid.points()],
+            roots: vec![Vec::new(); grid.points() * grid.dimensions()],
+            grid,
+        };
+        let mut point_of = vec![0; graph.len()];
+        for (&leaf, point) in leaves.iter().zip(points) {
+            (bridge.places[leaf], point_of[leaf]) = (Place::Leaf(point), point);
+            bridge.leaves[point] = Some(id(leaf));
+        }
+        // A root with one leaf could be on any of that leaf's lines, so it takes what is left.
+        let (lone, joining): (Vec<usize>, _) =
+            roots.iter().partition(|&&r| graph.around(r).len() < 2);
+        for root in joining.into_iter().chain(lone) {
+            let points: Vec<_> = graph.around(root).iter().map(|&l| point_of[l]).collect();
+            let dimension = bridge.dimension_of(&points, Written::on(fabric.switch(id(root))))?;
+            let slot = bridge.slot(points[0], dimension);
+            bridge.roots[slot].push(Some(id(root)));
+        }
+        bridge.planes = bridge.roots.iter().map(Vec::len).max()?;
+        bridge.number_planes(fabric);
+        let complete = leaves.len() * bridge.grid.dimensions() * bridge.planes;
+        mostly(graph.edge_ends() / 2, complete).then_some(bridge)
+    }
+
+    fn dimension_of(&self, points: &[usize], written: Option<Written<'_>>) -> Option<usize> {
+        let (&first, others) = points.split_first()?;
+        let mut lines = others
+            .iter()
+            .map(|&other| self.grid.line_between(first, other));
+        if let Some(line) = lines.next() {
+            return line.filter(|_| lines.all(|other| other == line));
+        }
+        let open = written.and_then(|written| written.numbers.iter().position(Option::is_none));
+        let roots = |d: usize| self.roots[self.slot(first, d)].len();
+        (0..self.grid.dimensions()).min_by_key(|&d| (Some(d) != open, roots(d)))
+    }
+
+    /// A root keeps the plane that it is called by. The others fill the gaps in GUID order.
+    fn number_planes(&mut self, fabric: &Fabric) {
+        for (slot, roots) in self
+            .roots
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, r)| !r.is_empty())
+        {
+            let named = |root| Written::on(fabric.switch(root))?.root_number();
+            let mut waiting: Vec<_> = roots.drain(..).flatten().map(|r| (named(r), r)).collect();
+            waiting.sort_unstable_by_key(|&(plane, root)| (plane.is_none(), plane, root));
+            roots.resize(self.planes, None);
+            let (line, dimension) = (slot / self.grid.dimensions(), slot % self.grid.dimensions());
+            for (wanted, root) in waiting {
+                let mut choices = wanted.into_iter().chain(0..self.planes);
+                let plane = choices
+                    .find(|&plane| roots.get(plane) == Some(&None))
+                    .unwrap_or(0);
+                roots[plane] = Some(root);
+                self.places[root.index()] = Place::Root {
+                    line,
+                    dimension,
+                    plane,
+                };
+            }
+        }
+    }
+
+    fn slot(&self, point: usize, dimension: usize) -> usize {
+        self.grid.moved(point, dimension, 0) * self.grid.dimensions() + dimension
+    }
+
+    /// The grid of the leaves.
+    #[must_use]
+    pub fn grid(&self) -> &Grid {
+        &self.grid
+    }
+
+    /// The number of roots on a complete line.
+    #[must_use]
+    pub fn planes(&self) -> usize {
+        self.planes
+    }
+
+    /// Where a switch is.
+    #[must_use]
+    pub fn place(&self, switch: SwitchId) -> Place {
+        self.places[switch.index()]
+    }
+
+    /// The leaf at a point.
+    #[must_use]
+    pub fn leaf(&self, point: usize) -> Option<SwitchId> {
+        self.leaves[point]
+    }
+
+    /// A root of the line that runs through `point` along `dimension`.
+    #[must_use]
+    pub fn root(&self, point: usize, dimension: usize, plane: usize) -> Option<SwitchId> {
+        *self.roots[self.slot(point, dimension)].get(plane)?
+    }
+
+    /// A place as it is written: `leaf(13,2)`, or `root0(*,2)` for plane 0 of that leaf's line in
+    /// dimension 1.
+    #[must_use]
+    pub fn name(&self, place: Place) -> String {
+        match place {
+            Place::Leaf(point) => names::bridge_leaf(&self.grid, point),
+            Place::Root {
+                line,
+                dimension,
+                plane,
+            } => names::bridge_root(&self.grid, line, dimension, plane),
+        }
+    }
+
+    pub(crate) fn holes(&self) -> impl Iterator<Item = Place> {
+        let leaves = (0..self.grid.points()).filter(|&point| self.leaf(point).is_none());
+        let lines =
+            (0..self.grid.dimensions()).flat_map(|d| self.grid.lines(d).map(move |l| (l, d)));
+        let roots = lines.flat_map(move |(line, dimension)| {
+            let planes = (0..self.planes).filter(move |&q| self.root(line, dimension, q).is_none());
+            planes.map(move |plane| Place::Root {
+                line,
+                dimension,
+                plane,
+            })
+        });
+        leaves.map(Place::Leaf).chain(roots)
+    }
+
+    /// The cables that the switches present should have, as leaf and root.
+    pub(crate) fn cables(&self) -> Vec<(SwitchId, SwitchId)> {
+        let mut cables = Vec::new();
+        for (root, &place) in self.places.iter().enumerate() {
+            if let Place::Root {
+                line, dimension, ..
+            } = place
+            {
+                let leaves = self
+                    .grid
+                    .line(line, dimension)
+                    .filter_map(|point| self.leaf(point));
+                cables.extend(leaves.map(|leaf| (leaf, id(root))));
+            }
+        }
+        cables
+    }
+}

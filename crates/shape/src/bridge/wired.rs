@@ -1,0 +1,128 @@
+//! The coordinates of a bridge's leaves, from the wiring alone.
+//!
+//! Roots that share two leaves are planes of one line. Lines that two other lines both cross are
+//! parallel. Leaves that are connected without a dimension's lines agree in that coordinate. None
+//! of these needs the bridge to be complete.
+
+use crate::graph::Graph;
+use crate::lattice::tuples_in_order;
+use crate::sets::Sets;
+
+pub(super) fn coordinates(
+    graph: &Graph,
+    leaves: &[usize],
+    roots: &[usize],
+) -> Option<Vec<Vec<usize>>> {
+    let lines = lines(graph, leaves, roots)?;
+    let mut through = vec![Vec::new(); leaves.len()];
+    for (line, members) in lines.iter().enumerate() {
+        members.iter().for_each(|&leaf| through[leaf].push(line));
+    }
+    let most = through.iter().map(Vec::len).max()?;
+    // A grid of N dimensions has at least 2^N points.
+    (most <= leaves.len().ilog2() as usize + 1).then_some(())?;
+    let (dimension_of, dimensions) = parallels(&lines, &through).number(0..lines.len());
+    (dimensions == most).then_some(())?;
+    let axes = (0..dimensions).map(|dimension| {
+        let mut slices = Sets::new(leaves.len());
+        for (members, _) in lines
+            .iter()
+            .zip(&dimension_of)
+            .filter(|&(_, &d)| d != dimension)
+        {
+            members
+                .iter()
+                .for_each(|&leaf| slices.join(members[0], leaf));
+        }
+        let mut axis: Vec<_> = (0..leaves.len()).map(|leaf| slices.find(leaf)).collect();
+        adopt_strays(&mut axis, &lines, &through, |line| {
+            dimension_of[line] == dimension
+        });
+        slices.number(axis.into_iter()).0
+    });
+    Some(tuples_in_order(axes.collect()))
+}
+
+/// The leaves of each line, as positions in `leaves`. A root with one leaf is left out.
+fn lines(graph: &Graph, leaves: &[usize], roots: &[usize]) -> Option<Vec<Vec<usize>>> {
+    let roots: Vec<_> = roots
+        .iter()
+        .copied()
+        .filter(|&r| graph.around(r).len() > 1)
+        .collect();
+    let mut planes = Sets::new(graph.len());
+    let mut met_by = vec![usize::MAX; graph.len()];
+    for &root in &roots {
+        for &other in graph
+            .around(root)
+            .iter()
+            .flat_map(|&leaf| graph.around(leaf))
+        {
+            if std::mem::replace(&mut met_by[other], root) == root && other > root {
+                planes.join(root, other);
+            }
+        }
+    }
+    let (line_of, count) = planes.number(roots.iter().copied());
+    let mut position = vec![0; graph.len()];
+    leaves
+        .iter()
+        .enumerate()
+        .for_each(|(index, &leaf)| position[leaf] = index);
+    let mut lines = vec![Vec::new(); count];
+    for (&root, line) in roots.iter().zip(line_of) {
+        lines[line].extend(graph.around(root).iter().map(|&leaf| position[leaf]));
+    }
+    for members in &mut lines {
+        members.sort_unstable();
+        members.dedup();
+    }
+    (count > 0).then_some(lines)
+}
+
+fn parallels(lines: &[Vec<usize>], through: &[Vec<usize>]) -> Sets {
+    let mut parallel = Sets::new(lines.len());
+    // For each line, the last line that reached it and the crossing line by which it did.
+    let mut reached = vec![(usize::MAX, 0); lines.len()];
+    for (line, members) in lines.iter().enumerate() {
+        for &leaf in members {
+            for &cross in through[leaf].iter().filter(|&&cross| cross != line) {
+                let far_leaves = lines[cross].iter().filter(|&&far| far != leaf);
+                for &other in far_leaves
+                    .flat_map(|&far| &through[far])
+                    .filter(|&&o| o != cross)
+                {
+                    let (by, before) = std::mem::replace(&mut reached[other], (line, cross));
+                    if by == line && before != cross {
+                        parallel.join(line, other);
+                    }
+                }
+            }
+        }
+    }
+    parallel
+}
+
+/// A leaf that has lost its cables in the other dimensions is alone in its slice. It belongs to a
+/// slice that has no leaf on its line.
+fn adopt_strays(
+    axis: &mut [usize],
+    lines: &[Vec<usize>],
+    through: &[Vec<usize>],
+    along: impl Fn(usize) -> bool,
+) {
+    let mut sizes = vec![0; axis.len()];
+    axis.iter().for_each(|&slice| sizes[slice] += 1);
+    let mut slices: Vec<_> = (0..axis.len()).filter(|&slice| sizes[slice] > 1).collect();
+    for leaf in 0..axis.len() {
+        if let [line] = through[leaf][..]
+            && along(line)
+        {
+            let is_free = |&&slice: &&usize| lines[line].iter().all(|&other| axis[other] != slice);
+            match slices.iter().find(is_free) {
+                Some(&slice) => axis[leaf] = slice,
+                None => slices.push(axis[leaf]),
+            }
+        }
+    }
+}
