@@ -1,0 +1,100 @@
+//! Captures: the text that `ibnetdiscover` prints, in its default, grouped and `-p` forms.
+//!
+//! Lines that belong to a terminal and not to the capture are skipped. A line that names a node
+//! and cannot be read is an error, so that no cable is lost without a word.
+
+mod assemble;
+mod draft;
+mod page;
+mod port_list;
+mod topology;
+mod write;
+
+use std::io::Read;
+use std::path::Path;
+
+use reweave_fabric::Fabric;
+
+use self::page::Page;
+pub use self::write::write;
+use crate::Diagnostic;
+use crate::source::{Limit, Source};
+
+const LIMIT: Limit = Limit {
+    mebibytes: 512,
+    of: "a capture",
+};
+
+/// A fabric as a file describes it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Capture {
+    /// The fabric, with every part in service.
+    pub fabric: Fabric,
+    /// What was odd but could be read: one warning for each kind, with its count.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Reads a capture from a file.
+///
+/// # Errors
+/// As [`read`].
+pub fn read_file(path: &Path) -> Result<Capture, Diagnostic> {
+    let (name, file, size) = LIMIT.open(path)?;
+    read_sized(&name, file, size as usize)
+}
+
+/// Reads a capture. `name` is what messages call it.
+///
+/// # Errors
+/// If it is not a capture, contradicts itself, or is past 512 MiB or 1,048,576 nodes.
+pub fn read(name: &str, reader: impl Read) -> Result<Capture, Diagnostic> {
+    read_sized(name, reader, 0)
+}
+
+fn read_sized(name: &str, reader: impl Read, size: usize) -> Result<Capture, Diagnostic> {
+    let unreadable = |error| Diagnostic::unreadable(name, &error);
+    let reader = match Source::open(reader).map_err(unreadable)? {
+        Source::Text(reader) => reader,
+        Source::Rwt(_) => return Err(not_a_capture(name, TABLES)),
+        Source::Other(found) => return Err(not_a_capture(name, &found)),
+    };
+    let mut text = Vec::with_capacity(size + 1);
+    LIMIT.fill(reader, &mut text).map_err(unreadable)?;
+    LIMIT.check(name, text.len() as u64)?;
+
+    let page = Page::new(name, &text);
+    let mut draft = topology::parse(page)?;
+    if draft.devices.is_empty() {
+        draft = port_list::parse(page)?;
+    }
+    let capture = assemble::assemble(draft)?;
+    if capture.fabric.endpoints().next().is_none() {
+        return Err(not_a_capture(name, other_tool(&text)));
+    }
+    Ok(capture)
+}
+
+const TABLES: &str = "forwarding tables; the fabric is the first argument";
+
+fn not_a_capture(name: &str, found: &str) -> Diagnostic {
+    let expected = "expected the output of ibnetdiscover (default, -g or -p)";
+    Diagnostic::new(name, format!("{expected}, but found {found}"))
+}
+
+/// Recognises the files that lie next to a capture in an operator's folder.
+fn other_tool(text: &[u8]) -> &'static str {
+    const SIGNS: [(&str, &str); 7] = [
+        ("Unicast lids", TABLES),
+        ("dump_ucast_routes", TABLES),
+        ("# Port counters", "the output of perfquery"),
+        ("# Port extended counters", "the output of perfquery"),
+        (")==>", "the output of iblinkinfo"),
+        ("SystemGUID:", "OpenSM's subnet.lst"),
+        ("START_NODES", "an ibdiagnet database"),
+    ];
+    let head = &text[..text.len().min(1 << 16)];
+    let shows = |sign: &str| memchr::memmem::find(head, sign.as_bytes()).is_some();
+    let known = SIGNS.iter().find(|(sign, _)| shows(sign));
+    known.map_or("no switch or cabled adapter", |(_, tool)| tool)
+}

@@ -1,0 +1,98 @@
+//! The `-p` form: a line for each port, cabled or not.
+//!
+//! It gives port GUIDs only, so each port of a card is a node of its own, and it has no LMC.
+
+use memchr::memmem;
+use reweave_fabric::{Guid, Port, Rate};
+
+use super::draft::{Draft, Kind, Mention, Rates};
+use super::page::Page;
+use crate::Diagnostic;
+use crate::scan::Scan;
+
+const EXPECTED: &str = "expected a port, as in: SW 4 1 0x0002c90300a1b2c0 4x HDR - \
+                        CA 9 1 0x0002c90300d4e5f1 ( 'name' - 'name' )";
+
+/// Fewer adapters than this could all have even LIDs by chance.
+const TELLING: usize = 4;
+
+pub(super) fn parse(page: Page<'_>) -> Result<Draft<'_>, Diagnostic> {
+    let mut draft = Draft::new(page);
+    let mut rates = Rates::default();
+    for (at, line) in page.lines() {
+        let scan = Scan::line(line);
+        let mut opening = scan;
+        if kind(&mut opening).and(opening.decimal()).is_none() {
+            continue;
+        }
+        match record(scan, &mut rates) {
+            None => draft.garbled(EXPECTED, at)?,
+            Some((near, Some((far, rate)))) => {
+                let index = draft.list(&near, at)?;
+                draft.connect(index, [&near, &far], rate, at)?;
+            }
+            Some((near, None)) if near.kind == Kind::Switch => {
+                let index = draft.list(&near, at)?;
+                draft.address(index, Port::SELF, &near, true, at)?;
+            }
+            Some((_, None)) => {}
+        }
+    }
+    if hints_at_lmc(&draft) {
+        let message = "all adapters have even LIDs, but a port list does not show the LMC and it \
+                       is taken as 0; if it is higher, capture without -p";
+        draft.warnings.push(page.report(message, &[]));
+    }
+    Ok(draft)
+}
+
+type Far<'a> = (Mention<'a>, Option<Rate>);
+
+fn record<'a>(mut scan: Scan<'a>, rates: &mut Rates<'a>) -> Option<(Mention<'a>, Option<Far<'a>>)> {
+    let mut near = port(&mut scan)?;
+    scan.blanks();
+    let rate = scan.0;
+    let (_width, _speed) = (scan.word(), scan.word());
+    let rate = rates.parse(&rate[..rate.len() - scan.0.len()]);
+    if scan.at_end() {
+        return None;
+    }
+    if !scan.eat("-") {
+        near.name = scan.quoted(b'\'').or(Some(scan.0.trim_ascii()));
+        return Some((near, None));
+    }
+    let mut far = port(&mut scan)?;
+    // Without the bracket, the GUID may have been cut short.
+    scan.expect("(")?;
+    if let Some(both) = scan.quoted(b'\'')
+        && let Some(middle) = memmem::find(both, b"' - '")
+    {
+        (near.name, far.name) = (Some(&both[..middle]), Some(&both[middle + 5..]));
+    }
+    Some((near, Some((far, rate))))
+}
+
+fn kind(scan: &mut Scan<'_>) -> Option<Kind> {
+    let kinds = [
+        ("SW", Kind::Switch),
+        ("CA", Kind::Adapter),
+        ("RT", Kind::Router),
+    ];
+    Some(kinds.into_iter().find(|(word, _)| scan.eat(word))?.1)
+}
+
+/// `SW 4 1 0x0002c90300a1b2c0`
+fn port<'a>(scan: &mut Scan<'a>) -> Option<Mention<'a>> {
+    let (kind, lid, number) = (kind(scan)?, scan.decimal()?, scan.decimal()?);
+    let guid = Guid(scan.hex()?);
+    let mut port = Mention::new(kind, guid, number);
+    (port.port_guid, port.lid) = (Some(guid), Some(lid));
+    Some(port)
+}
+
+fn hints_at_lmc(draft: &Draft<'_>) -> bool {
+    let adapters = draft.devices.iter().filter(|d| d.kind != Kind::Switch);
+    let lids = adapters.flat_map(|device| &device.holders);
+    let mut lids = lids.filter_map(|h| Some(h.own?.0).filter(|lid| lid.is_unicast()));
+    lids.clone().count() >= TELLING && lids.all(|lid| lid.0.is_multiple_of(2))
+}

@@ -1,0 +1,255 @@
+//! Gathers the tables of switches, a row each, and matches their LIDs to those of the fabric.
+//!
+//! The matching is that of OpenSM's file engine: an entry goes to the present LID of its port GUID,
+//! or else to the LID as written.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use reweave_fabric::{Endpoint, Fabric, Guid, Lid, Part, Peer, Port, SwitchId, Tables};
+use rustc_hash::FxHashMap;
+
+use super::finding::{Finding, FindingKind};
+use super::line::Entry;
+use crate::Diagnostic;
+
+/// How well an entry is known to be for a LID. Where two land on one LID, the better stays.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Match {
+    None,
+    AsWritten,
+    Moved,
+    Exact,
+}
+
+/// What is known about one LID as the files write it.
+#[derive(Clone, Copy, Default)]
+struct Written {
+    /// The GUID beside it the last time, and where that led. Every switch repeats the same.
+    target: Option<(Option<Guid>, Lid, Match)>,
+    /// Its last entry: the number of the table, the line and the port.
+    last: (u64, u64, Port),
+}
+
+/// Where the table of a switch starts.
+struct Heading {
+    file: String,
+    number: u64,
+    text: Vec<u8>,
+}
+
+pub(super) struct Sheet<'f> {
+    fabric: &'f Fabric,
+    by_port_guid: FxHashMap<Guid, Endpoint>,
+    rows: Vec<Option<(Heading, Vec<u8>)>>,
+    /// The table being read, if its switch is in the fabric.
+    current: Option<(SwitchId, Heading)>,
+    tables_opened: u64,
+    row: Vec<u8>,
+    matches: Vec<Match>,
+    written: Vec<Written>,
+    any_known_switch: bool,
+    unknown_switches: BTreeSet<Guid>,
+    moved: BTreeMap<Lid, Endpoint>,
+    unknown_guids: BTreeMap<Lid, Guid>,
+    unknown_lids: BTreeSet<Lid>,
+    pub(super) warnings: Vec<Diagnostic>,
+}
+
+impl<'f> Sheet<'f> {
+    pub(super) fn new(fabric: &'f Fabric) -> Self {
+        Self {
+            fabric,
+            by_port_guid: fabric
+                .endpoints()
+                .map(|e| (fabric.port_guid(e), e))
+                .collect(),
+            rows: fabric.switch_ids().map(|_| None).collect(),
+            current: None,
+            tables_opened: 0,
+            row: Vec::new(),
+            matches: Vec::new(),
+            written: Vec::new(),
+            any_known_switch: false,
+            unknown_switches: BTreeSet::new(),
+            moved: BTreeMap::new(),
+            unknown_guids: BTreeMap::new(),
+            unknown_lids: BTreeSet::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    pub(super) fn open(&mut self, guid: Guid, file: &str, number: u64, text: &[u8]) {
+        let by_port = || match self.by_port_guid.get(&guid)? {
+            Endpoint::Switch(switch) => Some(*switch),
+            Endpoint::Adapter(_) => None,
+        };
+        let Some(switch) = self.fabric.switch_by_guid(guid).or_else(by_port) else {
+            self.unknown_switches.insert(guid);
+            return;
+        };
+        let (file, text) = (file.to_owned(), text.to_owned());
+        self.current = Some((switch, Heading { file, number, text }));
+        (self.any_known_switch, self.tables_opened) = (true, self.tables_opened + 1);
+        let lids = self.fabric.top_lid().index() + 1;
+        (self.row, self.matches) = (vec![Port::NONE.0; lids], vec![Match::None; lids]);
+    }
+
+    /// Fails with the line and the port of an earlier entry of this table for the same LID.
+    #[inline]
+    pub(super) fn enter(&mut self, entry: Entry, line: u64) -> Result<(), (u64, Port)> {
+        if self.current.is_none() || entry.port == Port::NONE || entry.lid == Lid::NONE {
+            return Ok(());
+        }
+        let index = entry.lid.index();
+        if index >= self.written.len() {
+            self.written.resize(index + 1, Written::default());
+        }
+        let written = &mut self.written[index];
+        let now = (self.tables_opened, line, entry.port);
+        let (table, earlier, port) = std::mem::replace(&mut written.last, now);
+        if table == self.tables_opened && port != entry.port {
+            return Err((earlier, port));
+        }
+        let (lid, quality) = match written.target {
+            Some((guid, lid, quality)) if guid == entry.guid => (lid, quality),
+            _ => {
+                let (lid, quality) = self.resolve(entry);
+                self.written[index].target = Some((entry.guid, lid, quality));
+                (lid, quality)
+            }
+        };
+        if quality > self.matches[lid.index()] {
+            (self.row[lid.index()], self.matches[lid.index()]) = (entry.port.0, quality);
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn resolve(&mut self, Entry { lid, guid, .. }: Entry) -> (Lid, Match) {
+        let fabric = self.fabric;
+        if let Some(&endpoint) = guid.and_then(|guid| self.by_port_guid.get(&guid)) {
+            if fabric.owner(lid) == Some(endpoint) {
+                return (lid, Match::Exact);
+            }
+            let address = fabric.address(endpoint);
+            if !address.provisional {
+                self.moved.insert(lid, endpoint);
+            }
+            let path = lid.0 & ((1 << address.lmc) - 1);
+            return (Lid(address.lid.0 + path), Match::Moved);
+        }
+        // Nobody else can have meant a LID that was made up for this run.
+        let owner = fabric.owner(lid);
+        let owned = owner.is_some_and(|owner| !fabric.address(owner).provisional);
+        if let Some(guid) = guid {
+            self.unknown_guids.insert(lid, guid);
+        } else if !owned {
+            self.unknown_lids.insert(lid);
+        }
+        if owned {
+            (lid, Match::AsWritten)
+        } else {
+            (Lid::NONE, Match::None)
+        }
+    }
+
+    /// Ends a table. A switch may come in several pieces, or twice, so long as they agree.
+    pub(super) fn close(&mut self) -> Result<(), Diagnostic> {
+        let Some((switch, heading)) = self.current.take() else {
+            return Ok(());
+        };
+        let row = std::mem::take(&mut self.row);
+        let Some((first, known)) = &mut self.rows[switch.index()] else {
+            if row.iter().any(|&port| port != Port::NONE.0) {
+                self.rows[switch.index()] = Some((heading, row));
+            }
+            return Ok(());
+        };
+        for (lid, (known, port)) in known.iter_mut().zip(row).enumerate() {
+            if *known == Port::NONE.0 {
+                *known = port;
+            } else if port != Port::NONE.0 && port != *known {
+                let message = format!(
+                    "this table has port {port} for LID {lid}, but that of the same switch at \
+                     {}:{} has port {known}",
+                    first.file, first.number
+                );
+                let mut error = Diagnostic::new(&heading.file, message);
+                if first.file == heading.file {
+                    error = error.quoting(first.number, &first.text);
+                }
+                return Err(error.quoting(heading.number, &heading.text));
+            }
+        }
+        Ok(())
+    }
+
+    /// The tables and their findings, unless every table was for a switch of another fabric.
+    pub(super) fn finish(self) -> Option<(Tables, Vec<Finding>)> {
+        if !self.any_known_switch {
+            return None;
+        }
+        let fabric = self.fabric;
+        let live = fabric.switch_ids().filter(|&s| fabric.switch_is_live(s));
+        let missing = live.filter(|switch| self.rows[switch.index()].is_none());
+        let findings = [
+            Finding::of(FindingKind::MissingSwitch, missing, |switch| {
+                fabric.describe(Part::Switch(switch))
+            }),
+            Finding::of(
+                FindingKind::UnknownSwitch,
+                &self.unknown_switches,
+                Guid::to_string,
+            ),
+            Finding::moved(fabric, self.moved.iter().map(|(&lid, &port)| (lid, port))),
+            Finding::of(
+                FindingKind::UnknownGuid,
+                &self.unknown_guids,
+                |(lid, guid)| format!("{guid} at LID {lid}"),
+            ),
+            Finding::of(FindingKind::UnknownLid, &self.unknown_lids, |lid| {
+                format!("LID {lid}")
+            }),
+            self.uncabled(),
+        ];
+        Some((self.columns(), findings.into_iter().flatten().collect()))
+    }
+
+    fn uncabled(&self) -> Option<Finding> {
+        let fabric = self.fabric;
+        let rows = fabric.switch_ids().zip(&self.rows);
+        let rows = rows.filter_map(|(switch, row)| Some((switch, &row.as_ref()?.1)));
+        let cases = rows.flat_map(|(switch, row)| {
+            let open: [bool; 256] = std::array::from_fn(|port| {
+                (1..255).contains(&port) && fabric.peer(switch, Port(port as u8)) == Peer::Open
+            });
+            let entries = row.iter().enumerate();
+            let wrong = entries.filter(move |&(_, &port)| open[usize::from(port)]);
+            wrong.map(move |(lid, port)| (switch, lid, port))
+        });
+        Finding::of(FindingKind::UncabledPort, cases, |(switch, lid, port)| {
+            let switch = fabric.describe(Part::Switch(switch));
+            format!("port {port} of {switch} for LID {lid}")
+        })
+    }
+
+    /// Turns rows into columns. Neighbouring LIDs go to one thread, and share its cache lines.
+    fn columns(&self) -> Tables {
+        let blank = vec![Port::NONE.0; self.fabric.top_lid().index() + 1];
+        let rows = self
+            .rows
+            .iter()
+            .map(|row| row.as_ref().map_or(&blank, |row| &row.1));
+        let rows: Vec<&[u8]> = rows.map(Vec::as_slice).collect();
+        let lids: Vec<Lid> = self.fabric.lids().map(|(lid, _)| lid).collect();
+        let column = |lid: &Lid| rows.iter().map(|row| row[lid.index()]).collect();
+        let columns: Vec<Arc<[u8]>> = lids.par_iter().with_min_len(256).map(column).collect();
+        let mut tables = Tables::empty(self.fabric);
+        for (lid, column) in lids.into_iter().zip(columns) {
+            tables.set_column(lid, column);
+        }
+        tables
+    }
+}
