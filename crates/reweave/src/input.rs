@@ -1,1 +1,145 @@
 //! Turns FABRIC and TABLES arguments into a fabric and its tables.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use reweave_fabric::{Fabric, Part, State, count};
+use reweave_formats::tables::{self, Laid};
+use reweave_formats::{NameMap, capture};
+use reweave_shape::Spec;
+
+use crate::cli::Globals;
+use crate::{output, progress};
+
+const STDIN: &str = "standard input";
+/// The most parts that a message names.
+const NAMED: usize = 3;
+
+/// FABRIC, with its coordinates and with the parts of `--down` out of service.
+///
+/// It may be past the LID limit: whatever makes tables for it calls `check_lids` first.
+pub(crate) fn fabric(arg: &str, globals: &Globals) -> Result<Fabric> {
+    take_down(&wiring(arg, globals)?, globals)
+}
+
+/// FABRIC and TABLES together. Unlike [`fabric`] and then [`tables`], this lets `--down` name a part
+/// that only the stored tables still know, and takes the stored coordinates.
+pub(crate) fn routing(arg: &str, paths: &[PathBuf], globals: &Globals) -> Result<Laid> {
+    let laid = quiet_routing(arg, paths, globals)?;
+    laid.findings.iter().for_each(output::warn);
+    Ok(laid)
+}
+
+/// As [`routing`], for a command that reports the findings as part of its result.
+pub(crate) fn quiet_routing(arg: &str, paths: &[PathBuf], globals: &Globals) -> Result<Laid> {
+    if arg == "-" && paths.iter().any(|path| path == Path::new("-")) {
+        bail!("only one of FABRIC and TABLES can come from standard input");
+    }
+    let mut laid = lay(&wiring(arg, globals)?, paths)?;
+    laid.routing.fabric = take_down(&laid.routing.fabric, globals)?;
+    Ok(laid)
+}
+
+/// TABLES on a fabric that is already read. An `.rwt` file may know more parts, so from here on
+/// the fabric to use is the one in the result.
+pub(crate) fn tables(fabric: &Fabric, paths: &[PathBuf], _globals: &Globals) -> Result<Laid> {
+    let laid = lay(fabric, paths)?;
+    laid.findings.iter().for_each(output::warn);
+    Ok(laid)
+}
+
+/// The spec that FABRIC is, if it is one. A file of the same name comes first.
+pub(crate) fn spec(arg: &str) -> Result<Option<Spec>> {
+    let meant = Spec::is_meant(arg) && !Path::new(arg).exists();
+    Ok(meant.then(|| arg.parse()).transpose()?)
+}
+
+/// FABRIC with every part in service, under the names of `--node-name-map`.
+fn wiring(arg: &str, globals: &Globals) -> Result<Fabric> {
+    let fabric = match spec(arg)? {
+        Some(spec) => spec.build()?,
+        None => captured(arg)?,
+    };
+    let Some(path) = &globals.node_name_map else {
+        return Ok(fabric);
+    };
+    let (fabric, used) = NameMap::read_file(path)?.apply(fabric);
+    if used == 0 {
+        output::warn(format_args!(
+            "{} names no node of the fabric",
+            path.display()
+        ));
+    }
+    Ok(fabric)
+}
+
+fn captured(arg: &str) -> Result<Fabric> {
+    let path = Path::new(arg);
+    let capture = if arg == "-" {
+        capture::read(STDIN, io::stdin().lock())?
+    } else if !arg.contains('/') && matches!(path.try_exists(), Ok(false)) {
+        let examples = Spec::examples().collect::<Vec<_>>().join("\n  ");
+        bail!("there is no file {arg:?}, and it is not a spec such as\n  {examples}");
+    } else {
+        let _busy = progress::spinner("reading the capture");
+        capture::read_file(path)?
+    };
+    capture.warnings.iter().for_each(output::warn);
+    Ok(capture.fabric)
+}
+
+fn take_down(fabric: &Fabric, globals: &Globals) -> Result<Fabric> {
+    let mut parts = Vec::new();
+    for text in &globals.down {
+        parts.extend(fabric.parts_named(text).context("--down")?);
+    }
+    Ok(fabric.with_state(&parts, State::Down))
+}
+
+fn lay(fabric: &Fabric, paths: &[PathBuf]) -> Result<Laid> {
+    fabric.check_lids()?;
+    let laid = match paths {
+        [path] if path == Path::new("-") => tables::read(STDIN, io::stdin().lock(), fabric)?,
+        _ => {
+            let _busy = progress::spinner("reading the tables");
+            tables::read_files(paths, fabric)?
+        }
+    };
+    laid.warnings.iter().for_each(output::warn);
+    report_differences(&laid);
+    Ok(laid)
+}
+
+/// Says how stored tables and the given fabric differ, since that changes what is worked on.
+fn report_differences(laid: &Laid) {
+    let fabric = &laid.routing.fabric;
+    let stored = |wanted| {
+        let parts = laid
+            .stored
+            .iter()
+            .filter(move |&&(_, state)| state == wanted);
+        parts.map(|&(part, _)| part).collect::<Vec<_>>()
+    };
+    let replaced = laid.replaced.iter().map(|&(new, _)| new.into()).collect();
+    let kinds = [
+        ("down, as stored with the tables", stored(State::Down)),
+        ("drained, as stored with the tables", stored(State::Drained)),
+        ("not in the fabric any more, so down", laid.absent.clone()),
+        ("new since the tables were made", laid.added.clone()),
+        ("in the place of a device with another GUID", replaced),
+    ];
+    for (what, parts) in kinds.iter().filter(|(_, parts)| !parts.is_empty()) {
+        output::note(format_args!("{what}: {}", some_parts(fabric, parts)));
+    }
+}
+
+/// The first few parts by name, and the number of the others.
+pub(crate) fn some_parts(fabric: &Fabric, parts: &[Part]) -> String {
+    let named = parts.iter().take(NAMED).map(|&part| fabric.describe(part));
+    let named = named.collect::<Vec<_>>().join(", ");
+    match parts.len().saturating_sub(NAMED) {
+        0 => named,
+        more => format!("{named} and {} more", count(more)),
+    }
+}

@@ -1,12 +1,17 @@
 //! Results go to standard output, as text or JSON; warnings and errors go to standard error.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use reweave_fabric::Tables;
+use reweave_formats::{lfts, rwt, write_atomically};
+use reweave_prove::Certificate;
 use serde::Serialize;
 
 use crate::cli::Globals;
+use crate::progress;
 
 /// What a command that ran to its end found: exit status 0 or 1. An `Err` is status 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,11 +33,69 @@ pub(crate) fn emit<T: Serialize + Display>(globals: &Globals, result: &T) -> Res
     } else {
         result.to_string()
     };
-    match writeln!(io::stdout().lock(), "{}", text.trim_end()) {
+    print(|out| writeln!(out, "{}", text.trim_end()))
+}
+
+/// Streams to standard output.
+pub(crate) fn print(content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match content(&mut out).and_then(|()| out.flush()) {
         // The reader has seen enough, as in `reweave info FABRIC | head`.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         other => other.context("cannot write to standard output"),
     }
+}
+
+/// Writes a file whole or not at all. `-` is standard output.
+pub(crate) fn write_file(
+    path: &Path,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    if path == Path::new("-") {
+        return print(content);
+    }
+    let _busy = progress::spinner("writing");
+    write_atomically(path, content).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// The formats in which tables are written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TableFormat {
+    Lfts,
+    Rwt,
+}
+
+impl TableFormat {
+    /// The format that a path's extension asks for. Ask before the work, so that a typo costs none.
+    pub(crate) fn of(path: &Path) -> Result<Self> {
+        match path.extension() {
+            Some(extension) if extension.eq_ignore_ascii_case("lfts") => Ok(Self::Lfts),
+            Some(extension) if extension.eq_ignore_ascii_case("rwt") => Ok(Self::Rwt),
+            _ => bail!(
+                "cannot tell the format of {}: end it in .lfts (text that OpenSM loads) or .rwt \
+                 (compact, with the baseline)",
+                path.display()
+            ),
+        }
+    }
+}
+
+/// Writes certified tables in the format of the path's extension. Only `.rwt` keeps the baseline.
+pub(crate) fn write_tables(
+    path: &Path,
+    certificate: &(impl Certificate + ?Sized),
+    baseline: Option<&Tables>,
+) -> Result<()> {
+    let format = TableFormat::of(path)?;
+    write_file(path, |out| match format {
+        TableFormat::Lfts => lfts::write(out, certificate),
+        TableFormat::Rwt => out.write_all(&rwt::encode(certificate, baseline)),
+    })
+}
+
+/// Prints what is no fault but bears on the result.
+pub(crate) fn note(message: impl Display) {
+    let _ = writeln!(io::stderr().lock(), "note: {message}");
 }
 
 /// Prints a warning. A closed standard error is no reason to stop.

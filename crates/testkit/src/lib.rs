@@ -1,1 +1,23 @@
 //! Real ibsim, OpenSM and other services for tests and benchmarks.
+//!
+//! Helpers panic with the reason when something fails, and every process that they start dies with
+//! the thread that started it.
+//!
+//! ```
+//! use reweave_testkit::Ibsim;
+//!
+//! let sim = Ibsim::start("switchguid=0x10\nSwitch 8 \"S-0000000000000010\" # \"alone\"\n");
+//! assert!(sim.discover().contains("\"alone\""));
+//! ```
+
+mod cli;
+mod daemon;
+mod ibsim;
+mod opensm;
+mod shared;
+
+pub use cli::{Reweave, Run};
+pub use daemon::{Daemon, program, wait_until};
+pub use ibsim::Ibsim;
+pub use opensm::{CreditLoops, OpenSm};
+pub use shared::shared_fabric;
