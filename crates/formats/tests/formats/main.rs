@@ -1,0 +1,9 @@
+//! Captures and table files, in and out.
+
+mod atomic;
+mod captures;
+mod mutation;
+mod real;
+mod rwt;
+mod support;
+mod table_text;
