@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use reweave_fabric::{Fabric, Part, State, count};
 use reweave_formats::tables::{self, Laid};
 use reweave_formats::{NameMap, capture};
-use reweave_shape::Spec;
+use reweave_shape::{Shape, Spec, recognise};
 
 use crate::cli::Globals;
 use crate::{output, progress};
@@ -20,7 +20,15 @@ const NAMED: usize = 3;
 ///
 /// It may be past the LID limit: whatever makes tables for it calls `check_lids` first.
 pub(crate) fn fabric(arg: &str, globals: &Globals) -> Result<Fabric> {
-    take_down(&wiring(arg, globals)?, globals)
+    take_down(&labelled(wiring(arg, globals)?), globals)
+}
+
+/// As [`fabric`], with the shape that the coordinates come from.
+pub(crate) fn shaped(arg: &str, globals: &Globals) -> Result<(Fabric, Shape)> {
+    let fabric = wiring(arg, globals)?;
+    let _busy = progress::spinner("recognising the shape");
+    let shape = recognise(&fabric);
+    Ok((take_down(&shape.label(fabric), globals)?, shape))
 }
 
 /// FABRIC and TABLES together. Unlike [`fabric`] and then [`tables`], this lets `--down` name a part
@@ -37,7 +45,12 @@ pub(crate) fn quiet_routing(arg: &str, paths: &[PathBuf], globals: &Globals) -> 
         bail!("only one of FABRIC and TABLES can come from standard input");
     }
     let mut laid = lay(&wiring(arg, globals)?, paths)?;
-    laid.routing.fabric = take_down(&laid.routing.fabric, globals)?;
+    let fabric = if laid.native {
+        laid.routing.fabric
+    } else {
+        labelled(laid.routing.fabric)
+    };
+    laid.routing.fabric = take_down(&fabric, globals)?;
     Ok(laid)
 }
 
@@ -87,6 +100,14 @@ fn captured(arg: &str) -> Result<Fabric> {
     };
     capture.warnings.iter().for_each(output::warn);
     Ok(capture.fabric)
+}
+
+/// Gives coordinates to a capture. A spec has its own.
+fn labelled(fabric: Fabric) -> Fabric {
+    if fabric.switches().iter().all(|s| s.coordinates.is_some()) {
+        return fabric;
+    }
+    recognise(&fabric).label(fabric)
 }
 
 fn take_down(fabric: &Fabric, globals: &Globals) -> Result<Fabric> {

@@ -22,6 +22,7 @@ mod sets;
 mod shape;
 mod shuffle;
 mod spec;
+mod survey;
 mod tree;
 mod two_way;
 
@@ -33,5 +34,6 @@ pub use seeded::Seeded;
 pub use shape::{Shape, recognise};
 pub use shuffle::{shuffled, without};
 pub use spec::{Spec, SpecError};
+pub use survey::{SlowLink, WeakPoint, slow_links, weak_points};
 pub use tree::Tree;
 pub use two_way::TwoWay;

@@ -1,0 +1,254 @@
+//! `reweave info`.
+
+mod oddities;
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+
+use anyhow::Result;
+use clap::Args;
+use reweave_fabric::{AdapterKind, Fabric, Guid, Rate, count, printable};
+use reweave_shape::Shape;
+use serde::Serialize;
+
+use self::oddities::Oddities;
+use super::summary::{Condition, Size, row, rows, some};
+use crate::cli::Globals;
+use crate::input;
+use crate::output::{self, Answer};
+
+/// The most items of one kind that the text lists, unless all are asked for.
+const LISTED: usize = 8;
+
+#[derive(Debug, Args)]
+pub(crate) struct Info {
+    /// A capture by ibnetdiscover (`-` for standard input), or a spec
+    fabric: String,
+    /// List every coordinate and oddity, not the first few
+    #[arg(long)]
+    all: bool,
+}
+
+#[derive(Serialize)]
+struct Description {
+    shape: &'static str,
+    shape_description: String,
+    #[serde(flatten)]
+    size: Size,
+    hosts: usize,
+    aggregation_nodes: usize,
+    routers: usize,
+    lids: Lids,
+    /// The links at each rate, the commonest first.
+    rates: Vec<RateCount>,
+    /// For a tree, from the leaves up.
+    tiers: Vec<Tier>,
+    #[serde(flatten)]
+    condition: Condition,
+    #[serde(flatten)]
+    oddities: Oddities,
+    coordinates: Vec<Place>,
+    #[serde(skip)]
+    listed: usize,
+}
+
+#[derive(Serialize)]
+struct Lids {
+    needed: u64,
+    /// None if the fabric is past InfiniBand's limit.
+    highest: Option<u16>,
+    provisional_ports: usize,
+    highest_lmc: u8,
+}
+
+#[derive(Serialize)]
+struct RateCount {
+    rate: String,
+    links: usize,
+}
+
+#[derive(Default, Serialize)]
+struct Tier {
+    switches: usize,
+    hosts: u32,
+}
+
+#[derive(Serialize)]
+struct Place {
+    coordinates: String,
+    guid: Guid,
+    name: String,
+}
+
+impl Info {
+    pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
+        let (fabric, shape) = input::shaped(&self.fabric, globals)?;
+        let of_kind = |kind| fabric.adapters().iter().filter(|a| a.kind == kind).count();
+        let description = Description {
+            shape: shape.kind(),
+            shape_description: shape.to_string(),
+            size: Size::of(&fabric),
+            hosts: of_kind(AdapterKind::Host),
+            aggregation_nodes: of_kind(AdapterKind::Aggregation),
+            routers: of_kind(AdapterKind::Router),
+            lids: lids(&fabric),
+            rates: rates(&fabric),
+            tiers: tiers(&fabric, &shape),
+            condition: Condition::of(&fabric),
+            oddities: Oddities::of(&fabric, &shape),
+            coordinates: places(&fabric),
+            listed: if self.all { usize::MAX } else { LISTED },
+        };
+        output::emit(globals, &description)?;
+        Ok(Answer::Yes)
+    }
+}
+
+fn lids(fabric: &Fabric) -> Lids {
+    let addresses = fabric.endpoints().map(|endpoint| fabric.address(endpoint));
+    Lids {
+        needed: addresses.clone().map(|address| 1 << address.lmc).sum(),
+        highest: fabric.check_lids().ok().map(|()| fabric.top_lid().0),
+        provisional_ports: addresses.clone().filter(|a| a.provisional).count(),
+        highest_lmc: addresses.map(|address| address.lmc).max().unwrap_or(0),
+    }
+}
+
+fn rates(fabric: &Fabric) -> Vec<RateCount> {
+    let mut links = HashMap::<Rate, usize>::new();
+    fabric
+        .links()
+        .for_each(|(_, rate)| *links.entry(rate).or_default() += 1);
+    let mut links = Vec::from_iter(links);
+    links.sort_by_key(|&(rate, links)| std::cmp::Reverse((links, rate.mbps(), rate.width)));
+    let named = |(rate, links): (Rate, _)| RateCount {
+        rate: rate.to_string(),
+        links,
+    };
+    links.into_iter().map(named).collect()
+}
+
+fn tiers(fabric: &Fabric, shape: &Shape) -> Vec<Tier> {
+    let Some(tree) = shape.tree() else {
+        return Vec::new();
+    };
+    let (intact, mut tiers) = (fabric.intact(), BTreeMap::<_, Tier>::new());
+    for switch in fabric.switch_ids() {
+        let tier = tiers.entry(tree.tier(switch)).or_default();
+        tier.switches += 1;
+        tier.hosts += intact.live_hosts_on(switch);
+    }
+    tiers.into_values().collect()
+}
+
+fn places(fabric: &Fabric) -> Vec<Place> {
+    let places = fabric.switches().iter().filter_map(|switch| {
+        Some(Place {
+            coordinates: switch.coordinates.clone()?,
+            guid: switch.guid,
+            name: switch.name.clone(),
+        })
+    });
+    let mut places: Vec<_> = places.collect();
+    places.sort_by_cached_key(|place| {
+        let word: String = place
+            .coordinates
+            .chars()
+            .take_while(|c| c.is_alphabetic())
+            .collect();
+        let numbers = place.coordinates.split(|c: char| !c.is_ascii_digit());
+        (
+            word,
+            Vec::from_iter(numbers.map(|number| number.parse::<u64>().ok())),
+        )
+    });
+    places
+}
+
+impl fmt::Display for Description {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        row(f, "shape", &self.shape_description)?;
+        row(f, "size", &self.size)?;
+        rows(f, "tiers", &self.tiers, usize::MAX)?;
+        let kinds = [
+            (self.hosts, "host"),
+            (self.aggregation_nodes, "aggregation node"),
+            (self.routers, "router port"),
+        ];
+        let kinds = kinds.into_iter().filter(|&(number, _)| number > 0);
+        row(
+            f,
+            "adapters",
+            Vec::from_iter(kinds.map(|(n, kind)| some(n, kind))).join(", "),
+        )?;
+        let rates = self
+            .rates
+            .iter()
+            .map(|r| format!("{} at {}", count(r.links), r.rate));
+        row(f, "links", Vec::from_iter(rates).join(", "))?;
+        row(f, "LIDs", &self.lids)?;
+        self.condition.write(f, self.listed)?;
+        self.oddities.write(f, self.listed)?;
+        let named_so = self.coordinates.iter().all(|p| p.name == p.coordinates);
+        match &self.coordinates[..] {
+            [first, .., last] if named_so && self.listed == LISTED => {
+                let (first, last) = (printable(&first.name), printable(&last.name));
+                row(
+                    f,
+                    "coordinates",
+                    format_args!("as the switches are named, {first} to {last}"),
+                )
+            }
+            places => rows(f, "coordinates", places, self.listed),
+        }?;
+        let longest =
+            self.oddities
+                .longest()
+                .max(if named_so { 0 } else { self.coordinates.len() });
+        if longest > self.listed {
+            row(f, "", "(--all lists everything)")?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Lids {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let needed = count(self.needed);
+        let Some(highest) = self.highest else {
+            return write!(
+                f,
+                "{needed} needed, past InfiniBand's limit of 49,151: no tables"
+            );
+        };
+        write!(f, "{needed} in use, up to LID {highest}")?;
+        if self.highest_lmc > 0 {
+            write!(f, ", LMC {}", self.highest_lmc)?;
+        }
+        if self.provisional_ports > 0 {
+            write!(
+                f,
+                "; provisional on {}",
+                some(self.provisional_ports, "port")
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Tier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&some(self.switches, "switch"))?;
+        if self.hosts > 0 {
+            write!(f, " with {}", some(self.hosts, "host"))?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (coordinates, name) = (printable(&self.coordinates), printable(&self.name));
+        write!(f, "{coordinates} is {name} [{}]", self.guid)
+    }
+}

@@ -1,0 +1,215 @@
+//! The prover's verdict, as `route` and `verify` print it.
+
+use std::fmt;
+
+use clap::Args;
+use reweave_fabric::{Endpoint, Fabric, Lid, Part, Port, count};
+use reweave_prove::{Loss, LostRoutes, Scope, Turn, Verdict};
+use serde::Serialize;
+
+use super::summary::{Condition, Named, Size, row, some};
+
+/// The most parts of one kind that the text lists.
+const LISTED: usize = 5;
+
+#[derive(Debug, Args)]
+pub(super) struct ScopeFlag {
+    /// Count the paths from and to switches in the proof of deadlock freedom too
+    #[arg(long)]
+    include_switches: bool,
+}
+
+impl ScopeFlag {
+    pub(super) fn scope(&self) -> Scope {
+        if self.include_switches {
+            Scope::IncludeSwitches
+        } else {
+            Scope::Adapters
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct Proof {
+    #[serde(flatten)]
+    pub(super) size: Size,
+    proved: bool,
+    lost_pairs: u64,
+    /// Routes from a switch to a LID, those of switches included, that do not arrive.
+    lost_routes: u64,
+    deadlock_free: bool,
+    include_switches: bool,
+    max_load: u32,
+    load_bound: u32,
+    p99_load: u32,
+    busiest_channel: Option<String>,
+    mean_hops: f64,
+    host_pairs: u64,
+    lost: Vec<Lost>,
+    cycle: Vec<Link>,
+    #[serde(flatten)]
+    condition: Condition,
+    /// What the proof takes for granted about the switches.
+    pub(super) assumes: String,
+    #[serde(skip)]
+    witnesses: String,
+}
+
+/// The routes that are lost in one way, and one of them.
+#[derive(Serialize)]
+struct Lost {
+    cause: &'static str,
+    routes: u64,
+    #[serde(flatten)]
+    pair: Pair,
+    ends_at: Named,
+    port: Option<Port>,
+}
+
+/// One channel of a cycle, and a pair that goes from it into the next.
+#[derive(Serialize)]
+struct Link {
+    channel: String,
+    #[serde(flatten)]
+    pair: Pair,
+}
+
+#[derive(Serialize)]
+struct Pair {
+    from: Named,
+    to: Option<Named>,
+    lid: Lid,
+}
+
+impl Proof {
+    pub(super) fn of(fabric: &Fabric, verdict: &Verdict) -> Self {
+        let is_busiest = |load: u32| load > 0 && load == verdict.max_load;
+        let busiest = fabric
+            .channel_ids()
+            .find(|c| is_busiest(verdict.loads[c.index()]));
+        let turns = verdict.cycle.iter().flatten();
+        Self {
+            size: Size::of(fabric),
+            proved: verdict.holds(),
+            lost_pairs: verdict.lost_pairs,
+            lost_routes: verdict.lost_routes(),
+            deadlock_free: verdict.deadlock_free(),
+            include_switches: verdict.scope == Scope::IncludeSwitches,
+            max_load: verdict.max_load,
+            load_bound: verdict.load_bound(),
+            p99_load: verdict.p99_load,
+            busiest_channel: busiest.map(|channel| fabric.describe_channel(channel)),
+            mean_hops: verdict.mean_hops,
+            host_pairs: verdict.host_pairs,
+            lost: verdict
+                .lost
+                .iter()
+                .map(|lost| Lost::of(fabric, lost))
+                .collect(),
+            cycle: turns.map(|turn| Link::of(fabric, turn)).collect(),
+            condition: Condition::of(fabric),
+            assumes: "static routes on one virtual lane; files do not show adaptive routing or \
+                      more lanes"
+                .to_owned(),
+            witnesses: verdict.to_string(),
+        }
+    }
+
+    /// Whether the answer is yes: the proof holds, and the fabric is in one piece.
+    pub(super) fn passes(&self) -> bool {
+        self.proved && !self.condition.split
+    }
+
+    fn headline(&self) -> String {
+        let reach = match (self.lost_pairs, self.lost_routes) {
+            (0, 0) => "no pair lost".to_owned(),
+            (0, routes) => format!("no pair lost, but {} of switches", some(routes, "route")),
+            (pairs, _) => format!("{} of adapters lost", some(pairs, "pair")),
+        };
+        let cycle = match (self.deadlock_free, self.include_switches) {
+            (true, false) => "no dependency cycle",
+            (true, true) => "no dependency cycle, with the paths of switches too",
+            (false, _) => "can deadlock",
+        };
+        let outcome = match (self.proved, self.condition.split) {
+            (true, false) => "holds",
+            (true, true) => "holds within each piece",
+            (false, _) => "FAILS",
+        };
+        format!("{outcome}: {reach}; {cycle}")
+    }
+
+    fn load(&self) -> String {
+        let (max, bound) = (self.max_load, self.load_bound);
+        let distance = if self.lost_pairs > 0 {
+            "of the pairs that arrive".to_owned()
+        } else if max <= bound || bound == 0 {
+            format!("lower bound {}: optimal", count(bound))
+        } else {
+            let above = 100.0 * f64::from(max - bound) / f64::from(bound);
+            format!("{above:.1}% above the lower bound of {}", count(bound))
+        };
+        format!(
+            "max {} ({distance}), p99 {}",
+            count(max),
+            count(self.p99_load)
+        )
+    }
+}
+
+impl fmt::Display for Proof {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.condition.write(f, LISTED)?;
+        row(f, "proof", self.headline())?;
+        row(f, "", &self.witnesses)?;
+        if let Some(channel) = &self.busiest_channel {
+            row(f, "load", self.load())?;
+            row(f, "busiest", channel)?;
+            let pairs = some(self.host_pairs, "pair");
+            row(
+                f,
+                "hops",
+                format_args!("mean {:.4} over {pairs} of hosts", self.mean_hops),
+            )?;
+        }
+        row(f, "assumes", &self.assumes)
+    }
+}
+
+impl Lost {
+    fn of(fabric: &Fabric, lost: &LostRoutes) -> Self {
+        Self {
+            cause: match lost.loss {
+                Loss::NoEntry => "no_entry",
+                Loss::OpenPort => "open_port",
+                Loss::Down => "down",
+                Loss::Misdelivered => "misdelivered",
+                Loss::Loop => "loop",
+                _ => "other",
+            },
+            routes: lost.routes,
+            pair: Pair::of(fabric, lost.from, lost.lid),
+            ends_at: Named::of(fabric, Part::Switch(lost.path.last)),
+            port: Some(lost.path.port).filter(|&port| port != Port::NONE),
+        }
+    }
+}
+
+impl Link {
+    fn of(fabric: &Fabric, turn: &Turn) -> Self {
+        Self {
+            channel: fabric.describe_channel(turn.holds),
+            pair: Pair::of(fabric, turn.from, turn.lid),
+        }
+    }
+}
+
+impl Pair {
+    fn of(fabric: &Fabric, from: Endpoint, lid: Lid) -> Self {
+        Self {
+            from: Named::of(fabric, from.into()),
+            to: fabric.owner(lid).map(|to| Named::of(fabric, to.into())),
+            lid,
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! `reweave verify`.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use reweave_fabric::Routing;
+use reweave_formats::tables::Finding;
+use serde::Serialize;
+
+use super::proof::{Proof, ScopeFlag};
+use super::summary::{row, rows};
+use crate::cli::Globals;
+use crate::output::{self, Answer};
+use crate::{input, progress};
+
+#[derive(Debug, Args)]
+pub(crate) struct Verify {
+    /// A capture by ibnetdiscover (`-` for standard input), or a spec
+    fabric: String,
+    /// Files or folders of .rwt, .lfts, ibroute or dump_fts output, or opensm.fdbs
+    #[arg(required = true)]
+    tables: Vec<PathBuf>,
+    #[command(flatten)]
+    scope: ScopeFlag,
+}
+
+#[derive(Serialize)]
+struct Verified {
+    #[serde(flatten)]
+    proof: Proof,
+    findings: Vec<Finding>,
+}
+
+impl Verify {
+    pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
+        let laid = input::quiet_routing(&self.fabric, &self.tables, globals)?;
+        let Routing { fabric, tables, .. } = &laid.routing;
+        let busy = progress::spinner("proving");
+        let verdict = reweave_prove::verify(fabric, tables, self.scope.scope());
+        let result = Verified {
+            proof: Proof::of(fabric, &verdict),
+            findings: laid.findings,
+        };
+        drop(busy);
+        output::emit(globals, &result)?;
+        Ok(result.proof.passes().into())
+    }
+}
+
+impl fmt::Display for Verified {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        row(f, "fabric", &self.proof.size)?;
+        rows(f, "stale", &self.findings, usize::MAX)?;
+        self.proof.fmt(f)
+    }
+}
