@@ -17,6 +17,10 @@ pub trait Certificate: sealed::Sealed + Sync {
     fn fabric(&self) -> &Fabric;
     /// The tables to write.
     fn tables(&self) -> &Tables;
+    /// The tables that the switches must hold first, if only the move from those was judged.
+    fn starts_from(&self) -> Option<&Tables> {
+        None
+    }
 }
 
 /// Tables that lose no pair and cannot deadlock.
@@ -147,5 +151,9 @@ impl Certificate for SafeStage {
 
     fn tables(&self) -> &Tables {
         &self.after
+    }
+
+    fn starts_from(&self) -> Option<&Tables> {
+        Some(&self.before)
     }
 }
