@@ -22,6 +22,8 @@ pub(crate) struct Tier {
     /// The unit in which a bit string states its length; 0 where all subtrees have `span` hosts,
     /// so that regions need not say how large they are.
     pub(crate) grain: u32,
+    /// Whether this is the top of a fat tree, whose free ports may get subtrees later.
+    open: bool,
     pub(crate) branch_bits: u32,
     pub(crate) count_bits: u32,
     pub(crate) length_bits: u32,
@@ -33,10 +35,26 @@ impl Tier {
             fan,
             span,
             grain,
+            open: false,
             branch_bits: width(fan),
             count_bits: width(fan.saturating_sub(1)),
             length_bits: span.checked_div(grain).map_or(0, width),
         }
+    }
+
+    /// The top of a fat tree with room for `fan` subtrees of `grain` hosts.
+    pub(crate) fn open(fan: u32, grain: u32) -> Self {
+        Self {
+            open: true,
+            ..Self::new(fan, fan * grain, grain)
+        }
+    }
+
+    /// Whether a subtree of `hosts` may be named as a whole. One that can still grow may not, since
+    /// the header would then reach hosts that its sender never meant.
+    #[inline]
+    pub(crate) fn has_whole(&self, hosts: u32) -> bool {
+        hosts > 0 && (!self.open || hosts == self.span)
     }
 
     #[inline]

@@ -142,7 +142,12 @@ impl<'a> Reader<'a> {
     /// The branch of the next of `count` child records, which is `least` or more. Where every
     /// branch has a record, it goes without saying.
     #[inline]
-    pub(crate) fn branch(&mut self, tier: &Tier, count: u32, least: u32) -> Result<u32, HeaderError> {
+    pub(crate) fn branch(
+        &mut self,
+        tier: &Tier,
+        count: u32,
+        least: u32,
+    ) -> Result<u32, HeaderError> {
         if count == tier.fan {
             return Ok(least);
         }
@@ -172,8 +177,9 @@ impl<'a> Reader<'a> {
     pub(crate) fn list(&mut self, tier: &Tier) -> Result<List, HeaderError> {
         let mut width = width(tier.span);
         if tier.is_sized() {
-            let widest = std::mem::replace(&mut width, self.take(WIDTH_BITS));
-            self.require(width <= widest, Flaw::Outside)?;
+            let allowed = tier.list_width(0)..=width;
+            width = self.take(WIDTH_BITS);
+            self.require(allowed.contains(&width), Flaw::Outside)?;
         }
         let many = self.take(1) == 1;
         let (at, first) = (self.at, self.take(width));
@@ -228,7 +234,7 @@ impl Tier {
 
     #[inline]
     fn list_width(&self, largest: u32) -> u32 {
-        width(if self.is_sized() { largest + 1 } else { self.span })
+        width(self.string_length(largest))
     }
 
     /// The bits of a bit string's body.
@@ -262,7 +268,10 @@ impl Header {
     pub(crate) fn put_front(&mut self, tier: &Tier, front: Front) {
         match front {
             Front::Descend(branch) => {
-                self.push((1 << tier.branch_bits | branch).into(), 1 + tier.branch_bits);
+                self.push(
+                    (1 << tier.branch_bits | branch).into(),
+                    1 + tier.branch_bits,
+                );
             }
             Front::Here(kind) => self.push(kind as u64, STOP_BITS),
         }

@@ -160,7 +160,7 @@ impl<'a, L: Fn(Port) -> bool> Switch<'a, L> {
         let tier = self.geometry.tier(self.level);
         match reader.front(self.level, tier)? {
             Front::Descend(branch) => self.pass(reader, branch),
-            Front::Here(Kind::Whole) => self.whole(reader),
+            Front::Here(Kind::Whole) => self.whole(reader, tier),
             Front::Here(Kind::String) => self.string(reader, tier),
             Front::Here(Kind::List) => self.list(reader, tier),
             Front::Here(Kind::Children) => self.children(reader, tier),
@@ -213,8 +213,8 @@ impl<'a, L: Fn(Port) -> bool> Switch<'a, L> {
     }
 
     #[inline]
-    fn whole(&mut self, reader: &Reader<'_>) -> Result<(), HeaderError> {
-        reader.require(self.ports.hosts() > 0, Flaw::Outside)?;
+    fn whole(&mut self, reader: &Reader<'_>, tier: &Tier) -> Result<(), HeaderError> {
+        reader.require(tier.has_whole(self.ports.hosts()), Flaw::Outside)?;
         let record = |out: &mut Header, tier: &Tier| out.put_front(tier, Front::Here(Kind::Whole));
         let mut branches = self.ports.branches().iter();
         branches.try_for_each(|branch| self.send_down(reader, branch, record))
@@ -253,7 +253,9 @@ impl<'a, L: Fn(Port) -> bool> Switch<'a, L> {
             let relative = |n| list.get(bits, next + n) - branch.first;
             let room = self.geometry.tier(self.level.saturating_sub(1)).span;
             reader.require(relative(count - 1) < room, Flaw::Level)?;
-            self.send_down(reader, branch, |out, below| out.put_list(below, count, relative))?;
+            self.send_down(reader, branch, |out, below| {
+                out.put_list(below, count, relative)
+            })?;
             next += count;
         }
         Ok(())

@@ -96,12 +96,21 @@ impl<'a> Decoder<'a> {
     fn prefix(&mut self, level: u32, climb: u32) {
         let end = |fields: u32| (VERSION_BITS + fields * LEVEL_BITS) as usize;
         self.note("Version", end(0), 0, VERSION.to_string());
-        self.note("Level", end(1), 0, format!("the next switch is at level {level}"));
+        self.note(
+            "Level",
+            end(1),
+            0,
+            format!("the next switch is at level {level}"),
+        );
         self.note("Climb", end(2), 0, format!("{climb} up, then down"));
     }
 
     /// The first host down a branch, and the subtree there unless it is a host.
-    fn follow(&self, from: Option<&Subtree>, branch: u32) -> Result<(Option<&'a Subtree>, u32), HeaderError> {
+    fn follow(
+        &self,
+        from: Option<&Subtree>,
+        branch: u32,
+    ) -> Result<(Option<&'a Subtree>, u32), HeaderError> {
         let from = from.ok_or_else(|| self.reader.error(Flaw::TooDeep))?;
         match from.branches.get(branch as usize) {
             None => Err(self.reader.error(Flaw::Outside)),
@@ -120,7 +129,8 @@ impl<'a> Decoder<'a> {
         depth: usize,
         mut path: Vec<String>,
     ) -> Result<(), HeaderError> {
-        let kind = match self.reader.front(level, self.tree.geometry.tier(level))? {
+        let tier = self.tree.geometry.tier(level);
+        let kind = match self.reader.front(level, tier)? {
             Front::Here(kind) => kind,
             Front::Descend(branch) => {
                 let (below, first) = self.follow(subtree, branch)?;
@@ -139,8 +149,15 @@ impl<'a> Decoder<'a> {
         self.note("Info", self.reader.at - 2, depth, format!("{way}: {place}"));
         match (kind, subtree) {
             (Kind::Whole, _) => {
-                self.note("Degree", self.reader.at, depth, "the whole subtree".to_owned());
-                self.name_members(first..first + subtree.map_or(1, |s| s.hosts));
+                let hosts = subtree.map_or(1, |subtree| subtree.hosts);
+                self.reader.require(tier.has_whole(hosts), Flaw::Outside)?;
+                self.note(
+                    "Degree",
+                    self.reader.at,
+                    depth,
+                    "the whole subtree".to_owned(),
+                );
+                self.name_members(first..first + hosts);
                 Ok(())
             }
             (_, None) => Err(self.reader.error(Flaw::TooDeep)),
@@ -153,11 +170,22 @@ impl<'a> Decoder<'a> {
     fn children(&mut self, subtree: &Subtree, depth: usize) -> Result<(), HeaderError> {
         let tier = self.tree.geometry.tier(subtree.level);
         let (count, mut least) = (self.reader.count(subtree.level, tier)?, 0);
-        self.note("Degree", self.reader.at, depth, format!("{count} child records"));
+        self.note(
+            "Degree",
+            self.reader.at,
+            depth,
+            format!("{count} child records"),
+        );
         for _ in 0..count {
             let branch = self.reader.branch(tier, count, least)?;
             let (below, first) = self.follow(Some(subtree), branch)?;
-            self.record(below, first, subtree.level - 1, depth + 1, vec![branch.to_string()])?;
+            self.record(
+                below,
+                first,
+                subtree.level - 1,
+                depth + 1,
+                vec![branch.to_string()],
+            )?;
             least = branch + 1;
         }
         Ok(())
@@ -186,11 +214,25 @@ impl<'a> Decoder<'a> {
         self.reader.require(inside, Flaw::Outside)?;
         let start = end - list.count * list.width as usize;
         if tier.is_sized() {
-            self.note("Width", start - 1, depth, format!("{} bits for a number", list.width));
+            self.note(
+                "Width",
+                start - 1,
+                depth,
+                format!("{} bits for a number", list.width),
+            );
         }
-        let many = if list.count > 1 { "several numbers" } else { "one number" };
+        let many = if list.count > 1 {
+            "several numbers"
+        } else {
+            "one number"
+        };
         self.note("Many", start, depth, many.to_owned());
-        self.note("Numbers", end, depth, format!("{} of {} bits", list.count, list.width));
+        self.note(
+            "Numbers",
+            end,
+            depth,
+            format!("{} of {} bits", list.count, list.width),
+        );
         self.name_members((0..list.count).map(|n| subtree.first + list.get(bits, n)));
         Ok(())
     }

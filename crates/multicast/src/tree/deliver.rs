@@ -59,7 +59,9 @@ impl Tree {
                 Endpoint::Adapter(host) => delivery.received.push(host),
                 Endpoint::Switch(switch) => {
                     self.forward(fabric, switch, link.header.bits(), source.0, &mut copies)?;
-                    delivery.stuck.extend((copies.stuck() > 0).then_some(switch));
+                    delivery
+                        .stuck
+                        .extend((copies.stuck() > 0).then_some(switch));
                     pending.extend(copies.iter().rev().filter_map(|(port, header)| {
                         Some(Link {
                             from: link.to,

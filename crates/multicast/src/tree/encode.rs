@@ -61,7 +61,12 @@ impl Tree {
     pub(super) fn numbers(&self, members: &[AdapterId]) -> Result<Vec<u32>, EncodeError> {
         let mut numbers = Vec::with_capacity(members.len());
         for &member in members {
-            numbers.push(self.nest.place(member).ok_or(EncodeError::NotAHost(member))?.0);
+            numbers.push(
+                self.nest
+                    .place(member)
+                    .ok_or(EncodeError::NotAHost(member))?
+                    .0,
+            );
         }
         if numbers.len() * 64 < self.hosts().len() {
             numbers.sort_unstable();
@@ -110,7 +115,10 @@ pub(super) fn shares<'a>(
 
 impl<'a> Encoder<'a> {
     pub(super) fn new(tree: &'a Tree, source: AdapterId) -> Result<Self, EncodeError> {
-        let (_, home) = tree.nest.place(source).ok_or(EncodeError::NotAHost(source))?;
+        let (_, home) = tree
+            .nest
+            .place(source)
+            .ok_or(EncodeError::NotAHost(source))?;
         Ok(Self {
             tree,
             home,
@@ -145,9 +153,14 @@ impl<'a> Encoder<'a> {
     fn choose(&mut self, subtree: &Subtree, members: &[u32]) -> usize {
         let (tier, stop) = (self.tree.geometry.tier(subtree.level), STOP_BITS as usize);
         let largest = members[members.len() - 1] - subtree.first;
-        let (string, list) = (tier.string_bits(largest), tier.list_bits(members.len(), largest));
+        let (string, list) = (
+            tier.string_bits(largest),
+            tier.list_bits(members.len(), largest),
+        );
         let (kind, body) = match () {
-            () if members.len() == subtree.hosts as usize => (Kind::Whole, 0),
+            () if members.len() == subtree.hosts as usize && tier.has_whole(subtree.hosts) => {
+                (Kind::Whole, 0)
+            }
             () if string <= list => (Kind::String, string),
             () => (Kind::List, list),
         };
@@ -190,7 +203,10 @@ impl<'a> Encoder<'a> {
             Some(Choice::Region(Kind::String)) => {
                 let length = tier.string_length(relative(members.len() - 1));
                 out.put_string(tier, length);
-                out.push_string(length as usize, (0..members.len()).map(|n| relative(n) as usize));
+                out.push_string(
+                    length as usize,
+                    (0..members.len()).map(|n| relative(n) as usize),
+                );
             }
             Some(Choice::Region(Kind::List)) => out.put_list(tier, members.len(), relative),
             Some(&Choice::Branches(count)) => {

@@ -18,7 +18,7 @@ pub use split::Packet;
 
 use crate::address::{LEVELS, Tier};
 use crate::{Bits, Copies, Geometry, HeaderError, Ports, step};
-use nest::{Below, Nest, Subtree};
+use nest::{Nest, Subtree};
 
 /// A fabric that region addresses cannot describe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Error)]
@@ -110,26 +110,36 @@ impl Tree {
             Peer::Channel(channel) => fabric.channel_is_live(channel),
             Peer::Adapter(adapter) => fabric.adapter_is_live(adapter),
         };
-        step(&self.geometry, self.ports(switch), live, header, flow, copies)
+        step(
+            &self.geometry,
+            self.ports(switch),
+            live,
+            header,
+            flow,
+            copies,
+        )
     }
 }
 
 fn geometry(fabric: &Fabric, nest: &Nest) -> Geometry {
-    let (mut tiers, mut regular) = (Vec::new(), true);
-    for level in nest.subtrees.chunk_by(|a, b| a.level == b.level).rev() {
+    let levels = nest.subtrees.chunk_by(|a, b| a.level == b.level).rev();
+    let regular = levels.clone().all(|level| {
+        let tidy = |s: &Subtree| s.level == 0 || s.children().count() == s.branches.len();
+        level.iter().all(|s| s.hosts == level[0].hosts && tidy(s))
+    });
+    let tier = |level: &[Subtree]| {
         let most = |of: fn(&Subtree) -> u32| level.iter().map(of).max().unwrap_or(0);
         let (fan, span) = (most(|s| s.branches.len() as u32), most(|s| s.hosts));
-        let has_host = |s: &Subtree| s.branches.iter().any(|b| matches!(b.1, Below::Host));
-        regular &= level.iter().all(|s| s.hosts == span && (s.level == 0 || !has_host(s)));
-        tiers.push(Tier::new(fan, span, (!regular).into()));
-    }
+        Tier::new(fan, span, (!regular).into())
+    };
+    let mut tiers: Vec<_> = levels.map(tier).collect();
     // A fat tree grows by filling the free ports of its top switches, so the fields allow for that.
     if let (true, [.., below, top]) = (regular, &mut tiers[..]) {
         let switch = nest.subtrees[0].roots[0];
         let cabled = fabric.channels_from(switch).len() as u32;
         let room = (u32::from(fabric.switch(switch).ports) * top.fan / cabled).max(top.fan);
         if room > 2 {
-            *top = Tier::new(room, room * below.span, below.span);
+            *top = Tier::open(room, below.span);
         }
     }
     Geometry::new(&tiers)

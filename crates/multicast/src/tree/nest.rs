@@ -150,7 +150,11 @@ fn spanning_tree(fabric: &Fabric, top: SwitchId) -> Result<(Vec<Vec<SwitchId>>, 
             };
             let offers = neighbours_at(switch, depth - 1).map(adoptable);
             let best = offers.min_by_key(|(parent, found)| {
-                (std::cmp::Reverse(found.len()), !orphan[parent.index()], *parent)
+                (
+                    std::cmp::Reverse(found.len()),
+                    !orphan[parent.index()],
+                    *parent,
+                )
             });
             if let Some((parent, adopted)) = best {
                 adopted.iter().for_each(|c| orphan[c.index()] = false);

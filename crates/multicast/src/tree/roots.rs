@@ -24,7 +24,8 @@ impl<'a> Roles<'a> {
 
     /// The channels from a switch to the roots of a subtree.
     fn toward(&self, switch: SwitchId, subtree: u32) -> impl Iterator<Item = ChannelId> + Clone {
-        let leads = move |&c: &ChannelId| self.of[self.fabric.channel(c).to.index()] == Some(subtree);
+        let leads =
+            move |&c: &ChannelId| self.of[self.fabric.channel(c).to.index()] == Some(subtree);
         self.fabric.channels_from(switch).filter(leads)
     }
 
@@ -122,9 +123,13 @@ impl<'a> Survey<'a> {
         }
         for subtree in &nest.subtrees {
             for &root in &subtree.roots {
-                let ways = subtree.parent.into_iter().flat_map(|p| survey.roles.toward(root, p));
+                let ways = subtree
+                    .parent
+                    .into_iter()
+                    .flat_map(|p| survey.roles.toward(root, p));
                 let above = ways.map(|c| survey.ascent(c)).max();
-                survey.up[root.index()] = survey.down[root.index()].min(above.unwrap_or(Service::Whole));
+                survey.up[root.index()] =
+                    survey.down[root.index()].min(above.unwrap_or(Service::Whole));
             }
         }
         survey
@@ -149,7 +154,12 @@ impl<'a> Survey<'a> {
     }
 
     /// The ports toward a subtree that `grade` puts first.
-    fn best<G: Ord>(&self, root: SwitchId, subtree: u32, grade: impl Fn(ChannelId) -> G) -> Vec<Port> {
+    fn best<G: Ord>(
+        &self,
+        root: SwitchId,
+        subtree: u32,
+        grade: impl Fn(ChannelId) -> G,
+    ) -> Vec<Port> {
         let fabric = self.roles.fabric;
         let grade = |channel| Some((fabric.channel_is_live(channel), grade(channel)));
         let ways = self.roles.toward(root, subtree);
@@ -173,7 +183,9 @@ pub(super) fn ports(fabric: &Fabric, nest: &Nest) -> Vec<Ports> {
     let mut all = vec![Ports::default(); fabric.switches().len()];
     for subtree in &nest.subtrees {
         for &root in &subtree.roots {
-            let up = subtree.parent.map(|parent| survey.best(root, parent, |c| (survey.ascent(c), survey.descent(c))));
+            let up = subtree
+                .parent
+                .map(|parent| survey.best(root, parent, |c| (survey.ascent(c), survey.descent(c))));
             let mut ports = Ports::new(up.unwrap_or_default());
             for &(first, below) in &subtree.branches {
                 match below {

@@ -91,7 +91,12 @@ impl Packer<'_> {
     }
 
     /// Cuts members into the largest whole subtrees that fit, and single hosts.
-    fn whole_subtrees<'m>(&mut self, subtree: &Subtree, members: &'m [u32], out: &mut Vec<Piece<'m>>) {
+    fn whole_subtrees<'m>(
+        &mut self,
+        subtree: &Subtree,
+        members: &'m [u32],
+        out: &mut Vec<Piece<'m>>,
+    ) {
         if members.len() == subtree.hosts as usize && self.fits(members) {
             out.push(members);
             return;
@@ -102,7 +107,9 @@ impl Packer<'_> {
             (own, rest) = rest.split_at(share.len());
             match target {
                 Below::Host => out.push(own),
-                Below::Subtree(child) => self.whole_subtrees(self.tree.nest.subtree(child), own, out),
+                Below::Subtree(child) => {
+                    self.whole_subtrees(self.tree.nest.subtree(child), own, out)
+                }
             }
         }
     }
@@ -124,13 +131,20 @@ impl Packer<'_> {
             chosen.flat_map(|n| pieces[n]).copied().collect()
         };
         let sets = 1_usize << pieces.len();
-        let fits: Vec<bool> = (0..sets).map(|set| set > 0 && self.fits(&members(set))).collect();
+        let fits: Vec<bool> = (0..sets)
+            .map(|set| set > 0 && self.fits(&members(set)))
+            .collect();
         // For each set: its fewest packets, and one of them.
         let mut best = vec![Some((0, 0))];
         for set in 1..sets {
             let subsets = std::iter::successors(Some(set), |&s| (s > 0).then(|| (s - 1) & set));
             let with = |packet: usize| Some((best[set ^ packet]?.0 + 1, packet));
-            best.push(subsets.filter(|&packet| fits[packet]).filter_map(with).min());
+            best.push(
+                subsets
+                    .filter(|&packet| fits[packet])
+                    .filter_map(with)
+                    .min(),
+            );
         }
         let (mut left, mut packets) = (sets - 1, Vec::new());
         while left > 0 {
@@ -145,7 +159,8 @@ impl Packer<'_> {
     fn stretches<'m>(&mut self, mut pieces: &[Piece<'m>]) -> Option<Vec<Vec<Piece<'m>>>> {
         let mut packets = Vec::new();
         while !pieces.is_empty() {
-            let mut fits = |count: usize| count <= pieces.len() && self.fits(&pieces[..count].concat());
+            let mut fits =
+                |count: usize| count <= pieces.len() && self.fits(&pieces[..count].concat());
             let (mut most, mut stride) = (0, 1);
             while fits(most + stride) {
                 (most, stride) = (most + stride, stride * 2);
