@@ -1,0 +1,34 @@
+//! Reweave beside OpenSM and ibdmchk, in one run. It prints the tables of docs/performance.md.
+//!
+//! `cargo bench -p reweave --bench routing [-- speed scaling balance]`
+
+mod balance;
+mod ours;
+mod peer;
+mod scaling;
+mod speed;
+
+fn main() {
+    let asked: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let sections: [(&str, fn()); 3] = [
+        ("speed", speed::report),
+        ("scaling", scaling::report),
+        ("balance", balance::report),
+    ];
+    for (name, report) in sections {
+        if asked.is_empty() || asked.iter().any(|arg| arg == name) {
+            report();
+            println!();
+        }
+    }
+}
+
+/// Starts a Markdown table.
+fn heading(columns: &[&str]) {
+    println!("| {} |", columns.join(" | "));
+    println!("|{}", "---|".repeat(columns.len()));
+}
+
+fn outcome(met: bool) -> &'static str {
+    if met { "met" } else { "MISSED" }
+}
