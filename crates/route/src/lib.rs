@@ -1,1 +1,30 @@
 //! Routing engines that are free of deadlock on one virtual lane.
+//!
+//! [`route`] picks an engine from the wiring, routes every LID from every switch around the parts
+//! that are down or drained, and returns the tables only with the prover's certificate. The result
+//! does not depend on the number of threads.
+//!
+//! ```
+//! use reweave_route::{Engine, Options, route};
+//! use reweave_shape::Spec;
+//!
+//! let fabric = "fattree:levels=3,radix=8".parse::<Spec>()?.build()?;
+//! let routed = route(&fabric, &Options::default())?;
+//! assert_eq!(routed.engine, Engine::FatTree);
+//! assert_eq!(routed.proven.verdict().max_load, 124);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod balance;
+mod bridge;
+mod choose;
+mod column;
+mod dimension_order;
+mod engine;
+mod general;
+mod net;
+mod service;
+mod tree;
+
+pub use choose::{RouteError, Routed, route};
+pub use engine::{Engine, Options};

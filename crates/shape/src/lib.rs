@@ -31,6 +31,8 @@ pub use dragonfly::Dragonfly;
 pub use grid::Grid;
 pub use lattice::{Lattice, Line};
 pub use seeded::Seeded;
+#[doc(hidden)]
+pub use sets::Sets;
 pub use shape::{Shape, recognise};
 pub use shuffle::{shuffled, without};
 pub use spec::{Spec, SpecError};

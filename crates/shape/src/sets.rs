@@ -1,14 +1,18 @@
 //! Disjoint sets.
 
 /// A partition of the numbers below a bound. A set is known by its lowest member.
-pub(crate) struct Sets(Vec<usize>);
+#[derive(Clone, Debug)]
+pub struct Sets(Vec<usize>);
 
 impl Sets {
-    pub(crate) fn new(count: usize) -> Self {
+    /// Each number below `count` in a set of its own.
+    #[must_use]
+    pub fn new(count: usize) -> Self {
         Self((0..count).collect())
     }
 
-    pub(crate) fn find(&mut self, mut member: usize) -> usize {
+    /// The set of a member.
+    pub fn find(&mut self, mut member: usize) -> usize {
         while self.0[member] != member {
             self.0[member] = self.0[self.0[member]];
             member = self.0[member];
@@ -16,7 +20,8 @@ impl Sets {
         member
     }
 
-    pub(crate) fn join(&mut self, a: usize, b: usize) {
+    /// Makes one set of those of `a` and `b`.
+    pub fn join(&mut self, a: usize, b: usize) {
         let (a, b) = (self.find(a), self.find(b));
         self.0[a.max(b)] = a.min(b);
     }

@@ -1,0 +1,91 @@
+//! The usable cables of a bridge, by leaf, dimension and plane.
+
+use reweave_fabric::{Peer, Port};
+use reweave_shape::{Bridge, Grid, Place};
+
+use crate::net::{Net, id};
+
+/// A cable between a leaf and a root.
+#[derive(Clone, Copy)]
+pub(super) struct Cable {
+    pub(super) root: usize,
+    /// The leaf's port.
+    pub(super) up: u8,
+    /// The root's port.
+    pub(super) down: u8,
+}
+
+pub(super) struct Lines<'a> {
+    pub(super) net: &'a Net<'a>,
+    pub(super) layout: &'a Bridge,
+    cables: Vec<Option<Cable>>,
+}
+
+impl<'a> Lines<'a> {
+    pub(super) fn new(net: &'a Net<'a>, layout: &'a Bridge) -> Self {
+        let (dimensions, planes) = (layout.grid().dimensions(), layout.planes());
+        let mut cables = vec![None; layout.grid().points() * dimensions * planes];
+        for leaf in 0..net.len() {
+            for &link in net.links(leaf).iter().filter(|link| !net.stubs[link.to()]) {
+                if let (
+                    Place::Leaf(point),
+                    Place::Root {
+                        dimension, plane, ..
+                    },
+                ) = (layout.place(id(leaf)), layout.place(id(link.to())))
+                {
+                    let cable = Cable {
+                        root: link.to(),
+                        up: link.port,
+                        down: net.reverse(link).port,
+                    };
+                    cables[(point * dimensions + dimension) * planes + plane].get_or_insert(cable);
+                }
+            }
+        }
+        Self {
+            net,
+            layout,
+            cables,
+        }
+    }
+
+    pub(super) fn grid(&self) -> &'a Grid {
+        self.layout.grid()
+    }
+
+    /// A leaf's cables in one dimension, by plane.
+    pub(super) fn cables(&self, point: usize, dimension: usize) -> &[Option<Cable>] {
+        let planes = self.layout.planes();
+        &self.cables[(point * self.grid().dimensions() + dimension) * planes..][..planes]
+    }
+
+    /// Whether some root has cables to both of two leaves of a line.
+    pub(super) fn join(&self, a: usize, b: usize, dimension: usize) -> bool {
+        let mut planes = self
+            .cables(a, dimension)
+            .iter()
+            .zip(self.cables(b, dimension));
+        planes.any(|(a, b)| a.is_some() && b.is_some())
+    }
+
+    /// Whether packets may pass through the leaf at a point.
+    pub(super) fn carries(&self, point: usize) -> bool {
+        let leaf = self.layout.leaf(point);
+        leaf.is_some_and(|leaf| {
+            self.net.fabric.switch_is_live(leaf) && !self.net.stubs[leaf.index()]
+        })
+    }
+
+    pub(super) fn dimension_of(&self, root: usize) -> usize {
+        match self.layout.place(id(root)) {
+            Place::Root { dimension, .. } => dimension,
+            Place::Leaf(_) => 0,
+        }
+    }
+
+    pub(super) fn has_host(&self, switch: usize, port: u8) -> bool {
+        let fabric = self.net.fabric;
+        matches!(fabric.peer(id(switch), Port(port)), Peer::Adapter(a) if fabric.adapter(a).computes())
+    }
+}

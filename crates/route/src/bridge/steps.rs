@@ -1,0 +1,173 @@
+//! Each leaf's next leaf on the way to one goal, whatever the plane.
+
+use rustc_hash::FxHashMap;
+
+use super::lines::Lines;
+use super::pivot::Pivot;
+
+#[derive(Clone, Copy)]
+struct Step {
+    dimension: usize,
+    next: usize,
+    /// The lines that are crossed from here to the goal.
+    length: usize,
+}
+
+pub(super) struct Steps<'a> {
+    lines: &'a Lines<'a>,
+    goal: usize,
+    /// By point.
+    steps: Vec<Option<Step>>,
+}
+
+impl<'a> Steps<'a> {
+    /// There are none if a connected leaf with adapters cannot get to `goal`.
+    pub(super) fn toward(lines: &'a Lines<'a>, pivot: &Pivot, goal: usize) -> Option<Self> {
+        let (net, layout) = (lines.net, lines.layout);
+        let mut steps = Self {
+            lines,
+            goal,
+            steps: vec![None; lines.grid().points()],
+        };
+        steps.follow_the_rule();
+        let island = |point| net.island(layout.leaf(point)?.index());
+        let is_stuck =
+            |&p: &usize| steps.steps[p].is_none() && p != goal && island(p) == island(goal);
+        let mut stuck: Vec<_> = (0..steps.steps.len()).filter(is_stuck).collect();
+        while !stuck.is_empty() && steps.detour(pivot, &stuck) {
+            stuck.retain(|&point| steps.steps[point].is_none());
+        }
+        let mut stuck = stuck.into_iter().filter_map(|point| layout.leaf(point));
+        (!stuck.any(|leaf| net.has_adapters(leaf.index()))).then_some(steps)
+    }
+
+    /// The lines left to cross from a leaf that packets may be sent to.
+    fn length_from(&self, point: usize) -> Option<usize> {
+        if point == self.goal {
+            return Some(0);
+        }
+        self.steps[point]
+            .filter(|_| self.lines.carries(point))
+            .map(|step| step.length)
+    }
+
+    /// The points that agree with the goal above a dimension are consecutive, and those among them
+    /// that agree in it too have had their turn.
+    fn follow_the_rule(&mut self) {
+        let mut run = 1;
+        for (dimension, &size) in self.lines.grid().sizes().iter().enumerate() {
+            let (first, done) = (
+                self.goal - self.goal % (run * size),
+                self.goal - self.goal % run,
+            );
+            for (offset, next) in (done..done + run).enumerate() {
+                let Some(length) = self.length_from(next) else {
+                    continue;
+                };
+                for point in (first + offset..first + run * size).step_by(run) {
+                    if point != next && self.lines.join(point, next, dimension) {
+                        self.steps[point] = Some(Step {
+                            dimension,
+                            next,
+                            length: length + 1,
+                        });
+                    }
+                }
+            }
+            run *= size;
+        }
+    }
+
+    /// Gives a step to those stuck leaves that have the shortest way. Says whether there were any.
+    fn detour(&mut self, pivot: &Pivot, stuck: &[usize]) -> bool {
+        let grid = self.lines.grid();
+        let mut options = Vec::new();
+        let mut exits = FxHashMap::default();
+        for &point in stuck {
+            for dimension in 0..grid.dimensions() {
+                let line = (grid.moved(point, dimension, 0), dimension);
+                let exits = exits.entry(line).or_insert_with(|| self.exits(pivot, line));
+                let reached = exits
+                    .iter()
+                    .find(|exit| self.lines.join(point, exit.next, dimension));
+                options.extend(reached.map(|&step| (point, line, step)));
+            }
+        }
+        let shortest = options.iter().map(|(.., step)| step.length).min();
+        // The roots of a line can send to only one of its leaves.
+        let mut taken = FxHashMap::default();
+        for (point, line, step) in options {
+            if Some(step.length) == shortest
+                && self.steps[point].is_none()
+                && *taken.entry(line).or_insert(step.next) == step.next
+            {
+                self.steps[point] = Some(step);
+            }
+        }
+        shortest.is_some()
+    }
+
+    /// The steps by which a line may be left, shortest first: only one, if the line is in use.
+    fn exits(&self, pivot: &Pivot, (first, dimension): (usize, usize)) -> Vec<Step> {
+        let grid = self.lines.grid();
+        let mut own = grid
+            .line(first, dimension)
+            .filter_map(|point| self.steps[point]);
+        if let Some(step) = own.find(|step| step.dimension == dimension) {
+            return vec![step];
+        }
+        let may_turn = |&next: &usize| {
+            self.steps[next].is_none_or(|on| pivot.allows(grid, next, dimension, on.dimension))
+        };
+        let step = |next| {
+            Some(Step {
+                dimension,
+                next,
+                length: self.length_from(next)? + 1,
+            })
+        };
+        let mut exits: Vec<_> = grid
+            .line(first, dimension)
+            .filter(may_turn)
+            .filter_map(step)
+            .collect();
+        exits.sort_by_key(|step| step.length);
+        exits
+    }
+
+    /// Writes the entries of leaves and roots, using `plane` wherever it works.
+    pub(super) fn write(&self, plane: usize, ports: &mut [u8]) {
+        self.write_idle_roots(ports);
+        for (point, step) in self.steps.iter().enumerate() {
+            let (Some(step), Some(leaf)) = (step, self.lines.layout.leaf(point)) else {
+                continue;
+            };
+            let near = self.lines.cables(point, step.dimension);
+            let far = self.lines.cables(step.next, step.dimension);
+            // The last to be written is `plane`, or else the first that works after it.
+            for other in (plane..near.len()).chain(0..plane).rev() {
+                if let (Some(near), Some(far)) = (near[other], far[other]) {
+                    (ports[leaf.index()], ports[far.root]) = (near.up, far.down);
+                }
+            }
+        }
+    }
+
+    /// A root that no leaf sends to corrects its own dimension, like any other.
+    fn write_idle_roots(&self, ports: &mut [u8]) {
+        let grid = self.lines.grid();
+        let mut run = 1;
+        for (dimension, &size) in grid.sizes().iter().enumerate() {
+            let offset = grid.coordinate(self.goal, dimension) * run;
+            let firsts = (offset..grid.points()).step_by(run * size);
+            for exit in firsts.flat_map(|first| first..first + run) {
+                let turns_back = self.steps[exit].is_some_and(|step| step.dimension == dimension);
+                if !turns_back && self.length_from(exit).is_some() {
+                    let cables = self.lines.cables(exit, dimension).iter().flatten();
+                    cables.for_each(|cable| ports[cable.root] = cable.down);
+                }
+            }
+            run *= size;
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Hypercubes, meshes and HyperX: correct the coordinates from the highest dimension down.
+//!
+//! A packet never returns to a dimension, and within one it moves in one direction along a path or
+//! takes a single hop. So the channels can be put in an order that every packet follows, and there
+//! is no dependency cycle.
+
+use rayon::prelude::*;
+use reweave_fabric::{Fabric, Part, Tables};
+use reweave_shape::{Lattice, Line};
+
+use crate::balance::balance;
+use crate::column::{Choices, Column, into_tables, rotated};
+use crate::net::{Link, NO_PORT, Net, id};
+
+/// A ring of more than three switches would close a cycle.
+pub(crate) fn suits(lattice: &Lattice) -> bool {
+    lattice.line() != Line::Ring || lattice.grid().sizes().iter().all(|&size| size <= 3)
+}
+
+pub(crate) fn route(fabric: &Fabric, lattice: &Lattice) -> Result<Tables, String> {
+    let net = &Net::new(fabric);
+    let exits = Exits::new(net, lattice)?;
+    let choices = &Parallel(net);
+    let is_first = |at: usize, link: Link| net.links(at).iter().position(|l| l.to() == link.to());
+    let is_trunked = (0..net.len()).any(|at| {
+        net.links(at)
+            .iter()
+            .enumerate()
+            .any(|(index, &link)| is_first(at, link) != Some(index))
+    });
+    let columns = (0..net.len()).into_par_iter().flat_map_iter(|home| {
+        let ports = exits.toward(home);
+        let earlier = lattice.point(id(home)) * net.hosts[home] as usize;
+        net.targets(home).zip(earlier..).map(move |(target, nth)| {
+            match Column::new(target, &ports) {
+                column if is_trunked => rotated(net, choices, &column, nth),
+                column => column,
+            }
+        })
+    });
+    let mut columns: Vec<_> = columns.collect();
+    if is_trunked {
+        let trunk = |at, link| net.links(at)[is_first(at, link).unwrap_or(0)].channel();
+        balance(net, choices, &mut columns, trunk);
+    }
+    Ok(into_tables(net, choices, columns))
+}
+
+/// The only choice is among the cables between two switches.
+struct Parallel<'a>(&'a Net<'a>);
+
+impl Choices for Parallel<'_> {
+    fn allows(&self, _home: usize, ports: &[u8], at: usize, other: Link) -> bool {
+        self.0.link(at, ports[at]).to() == other.to()
+    }
+}
+
+/// The port of every switch for every way that it can send.
+struct Exits<'a> {
+    lattice: &'a Lattice,
+    /// By dimension, then by [`Self::way`], then by point.
+    ports: Vec<Vec<Vec<u8>>>,
+}
+
+impl<'a> Exits<'a> {
+    fn new(net: &Net<'_>, lattice: &'a Lattice) -> Result<Self, String> {
+        let grid = lattice.grid();
+        let ways = |size: usize| {
+            if lattice.line() == Line::Path {
+                2
+            } else {
+                size
+            }
+        };
+        let blank = |&size: &usize| vec![vec![NO_PORT; grid.points()]; ways(size)];
+        let mut exits = Self {
+            lattice,
+            ports: grid.sizes().iter().map(blank).collect(),
+        };
+        for point in 0..grid.points() {
+            let no_way = |what: String| format!("dimension order has no way around {what}");
+            let switch = lattice.switch(point);
+            let switch =
+                switch.ok_or_else(|| no_way(format!("the missing {}", lattice.name(point))))?;
+            if net.stubs[switch.index()] || !net.fabric.switch_is_live(switch) {
+                return Err(no_way(net.fabric.describe(Part::Switch(switch))));
+            }
+            for link in net.links(switch.index()).iter().rev() {
+                let far = lattice.point(id(link.to()));
+                let dimension = grid.highest_difference(point, far).unwrap_or(0);
+                let way = exits.way(
+                    grid.coordinate(point, dimension),
+                    grid.coordinate(far, dimension),
+                );
+                exits.ports[dimension][way][point] = link.port;
+            }
+        }
+        match exits.gap() {
+            Some((a, b)) => Err(format!(
+                "dimension order has no way around the cable {a}~{b}"
+            )),
+            None => Ok(exits),
+        }
+    }
+
+    /// Down or up along a path. On other lines, each coordinate has a cable of its own.
+    fn way(&self, from: usize, to: usize) -> usize {
+        match self.lattice.line() {
+            Line::Path => usize::from(to > from),
+            _ => to,
+        }
+    }
+
+    /// Two neighbours that have no usable cable.
+    fn gap(&self) -> Option<(String, String)> {
+        let (lattice, grid) = (self.lattice, self.lattice.grid());
+        let reach = if lattice.line() == Line::Path {
+            1
+        } else {
+            usize::MAX
+        };
+        for (dimension, &size) in grid.sizes().iter().enumerate() {
+            for point in 0..grid.points() {
+                let here = grid.coordinate(point, dimension);
+                let lacks =
+                    |&to: &usize| self.ports[dimension][self.way(here, to)][point] == NO_PORT;
+                if let Some(to) = (here + 1..size).take(reach).find(lacks) {
+                    return Some((
+                        lattice.name(point),
+                        lattice.name(grid.moved(point, dimension, to)),
+                    ));
+                }
+            }
+        }
+        None
+    }
+
+    /// The points that agree with `home` above a dimension, and have one coordinate in it, are
+    /// consecutive and all leave the same way.
+    fn toward(&self, home: usize) -> Vec<u8> {
+        let (goal, grid) = (self.lattice.point(id(home)), self.lattice.grid());
+        let mut by_point = vec![NO_PORT; grid.points()];
+        let mut run = 1;
+        for (dimension, &size) in grid.sizes().iter().enumerate() {
+            let (first, to) = (goal - goal % (run * size), grid.coordinate(goal, dimension));
+            for from in (0..size).filter(|&from| from != to) {
+                let points = first + from * run..first + (from + 1) * run;
+                let ports = &self.ports[dimension][self.way(from, to)];
+                by_point[points.clone()].copy_from_slice(&ports[points]);
+            }
+            run *= size;
+        }
+        (0..grid.points())
+            .map(|switch| by_point[self.lattice.point(id(switch))])
+            .collect()
+    }
+}

@@ -1,0 +1,166 @@
+//! The fabric renumbered by rank, and the cheapest legal routes to one home in two linear sweeps.
+
+use std::ops::Range;
+
+use crate::net::{Link, NO_PORT, Net};
+
+/// In a list of choices: the switch is the home, or has no path to it.
+pub(super) const NO_CHOICE: u8 = u8::MAX;
+
+/// Switches are ranks here, and channels are *edges*, numbered in the order of the sweeps.
+pub(super) struct Ranked {
+    /// The switch of each rank.
+    pub(super) switches: Vec<usize>,
+    /// The rank of each switch that works.
+    pub(super) ranks: Vec<usize>,
+    pub(super) hosts: Vec<u32>,
+    /// For each rank: where its edges to earlier ranks start, and where those to later ones do.
+    bounds: Vec<[u32; 2]>,
+    heads: Vec<u32>,
+    pub(super) links: Vec<Link>,
+}
+
+/// The working space of a search.
+pub(super) struct Scratch {
+    cost: Vec<f32>,
+    must_descend: Vec<bool>,
+    flow: Vec<u32>,
+    /// Ranks with their edges, in the order in which flow passes them.
+    turns: Vec<(u32, u32)>,
+}
+
+impl Ranked {
+    pub(super) fn new(net: &Net<'_>, switches: Vec<usize>) -> Self {
+        let mut ranks = vec![0; net.len()];
+        switches
+            .iter()
+            .enumerate()
+            .for_each(|(rank, &switch)| ranks[switch] = rank);
+        let (mut bounds, mut links) = (Vec::new(), Vec::<Link>::new());
+        for (rank, &switch) in switches.iter().enumerate() {
+            bounds.push([true, false].map(|earlier| {
+                let start = links.len() as u32;
+                links.extend(
+                    net.links(switch)
+                        .iter()
+                        .filter(|l| (ranks[l.to()] < rank) == earlier),
+                );
+                start
+            }));
+        }
+        bounds.push([links.len() as u32; 2]);
+        Self {
+            hosts: switches.iter().map(|&switch| net.hosts[switch]).collect(),
+            heads: links.iter().map(|link| ranks[link.to()] as u32).collect(),
+            switches,
+            ranks,
+            bounds,
+            links,
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.switches.len()
+    }
+
+    pub(super) fn scratch(&self) -> Scratch {
+        Scratch {
+            cost: vec![0.0; self.len()],
+            must_descend: vec![false; self.len()],
+            flow: vec![0; self.len()],
+            turns: vec![(0, 0); self.len()],
+        }
+    }
+
+    /// The edge that a choice stands for.
+    #[inline]
+    pub(super) fn edge(&self, rank: usize, choice: u8) -> usize {
+        self.bounds[rank][0] as usize + usize::from(choice)
+    }
+
+    /// The cheapest of `edges` with what lies beyond it, and its cost.
+    #[inline]
+    fn cheapest(&self, edges: Range<u32>, prices: &[f32], cost: &[f32]) -> (f32, u32) {
+        let range = edges.start as usize..edges.end as usize;
+        let totals = self.heads[range.clone()].iter().zip(&prices[range]);
+        // Costs are not negative, so their bits sort as they do, and one minimum finds both.
+        let keyed = totals.zip(edges).map(|((&head, price), edge)| {
+            u64::from((price + cost[head as usize]).to_bits()) << 32 | u64::from(edge)
+        });
+        let best = keyed.fold(u64::from(f32::INFINITY.to_bits()) << 32, u64::min);
+        (f32::from_bits((best >> 32) as u32), best as u32)
+    }
+
+    /// Chooses every rank's edge toward `home`. A path goes to earlier ranks and then to later ones.
+    pub(super) fn search(
+        &self,
+        home: usize,
+        prices: &[f32],
+        scratch: &mut Scratch,
+        choices: &mut [u8],
+    ) {
+        let Scratch {
+            cost, must_descend, ..
+        } = scratch;
+        cost.fill(f32::INFINITY);
+        must_descend.fill(false);
+        choices.fill(NO_CHOICE);
+        (cost[home], must_descend[home]) = (0.0, true);
+        for rank in (0..home).rev() {
+            let ([first, later], [end, _]) = (self.bounds[rank], self.bounds[rank + 1]);
+            let (total, edge) = self.cheapest(later..end, prices, cost);
+            cost[rank] = total;
+            choices[rank] = if total < f32::INFINITY {
+                (edge - first) as u8
+            } else {
+                NO_CHOICE
+            };
+        }
+        for rank in 0..self.len() {
+            let [first, later] = self.bounds[rank];
+            if !must_descend[rank] {
+                let (total, edge) = self.cheapest(first..later, prices, cost);
+                if total < cost[rank] {
+                    (cost[rank], choices[rank]) = (total, (edge - first) as u8);
+                    continue;
+                }
+            }
+            if choices[rank] != NO_CHOICE {
+                must_descend[self.heads[self.edge(rank, choices[rank])] as usize] = true;
+            }
+        }
+    }
+
+    /// Lists every edge that `choices` use, with the number of hosts whose path does.
+    pub(super) fn flows(&self, choices: &[u8], scratch: &mut Scratch, flows: &mut Vec<(u32, u32)>) {
+        let Scratch { flow, turns, .. } = scratch;
+        // Those that go to earlier ranks, last first, and then the others, first first. Which is
+        // which is hard to predict, so they are sorted without a branch.
+        let (mut climbing, mut descending) = (0, self.len());
+        for (rank, &choice) in choices.iter().enumerate().rev() {
+            let edge = self.edge(rank, choice) as u32;
+            let climbs = edge < self.bounds[rank][1];
+            turns[if climbs { climbing } else { descending - 1 }] = (rank as u32, edge);
+            climbing += usize::from(climbs);
+            descending -= usize::from(!climbs && choice != NO_CHOICE);
+        }
+        flow.copy_from_slice(&self.hosts);
+        flows.clear();
+        for turns in [&turns[..climbing], &turns[descending..]] {
+            flows.extend(turns.iter().map(|&(rank, edge)| {
+                let hosts = flow[rank as usize];
+                flow[self.heads[edge as usize] as usize] += hosts;
+                (edge, hosts)
+            }));
+        }
+    }
+
+    /// The ports that `choices` stand for, by switch.
+    pub(super) fn ports(&self, choices: &[u8]) -> Vec<u8> {
+        let mut ports = vec![NO_PORT; self.ranks.len()];
+        for (rank, &choice) in choices.iter().enumerate().filter(|&(_, &c)| c != NO_CHOICE) {
+            ports[self.switches[rank]] = self.links[self.edge(rank, choice)].port;
+        }
+        ports
+    }
+}

@@ -1,0 +1,77 @@
+//! Routes to all hosts under one ranking, improved by ripping each up and routing it again.
+
+use super::ranked::{NO_CHOICE, Ranked, Scratch};
+use super::tariff::Tariff;
+use crate::net::{Net, Target};
+
+/// The hosts that are routed on one scale of prices.
+const BATCH: usize = 32;
+
+pub(super) struct Trial {
+    pub(super) ranked: Ranked,
+    scratch: Scratch,
+    tariff: Tariff,
+    /// For each host in turn, the choice of every rank. Empty before the first pass.
+    choices: Vec<u8>,
+}
+
+impl Trial {
+    pub(super) fn new(net: &Net<'_>, order: Vec<usize>, hosts: usize) -> Self {
+        let ranked = Ranked::new(net, order);
+        let slowness = ranked.links.iter().map(|link| net.slowness[link.channel()]);
+        Self {
+            scratch: ranked.scratch(),
+            tariff: Tariff::new(slowness.collect(), hosts),
+            choices: Vec::new(),
+            ranked,
+        }
+    }
+
+    /// Routes to every host at the prices that the others leave. All sources of a host choose at
+    /// once and may crowd one channel, so old routes stay unless the new ones really cost less.
+    pub(super) fn pass(&mut self, hosts: &[Target]) {
+        let Self {
+            ranked,
+            scratch,
+            tariff,
+            choices,
+        } = self;
+        let is_first = choices.is_empty();
+        choices.resize(hosts.len() * ranked.len(), NO_CHOICE);
+        let mut fresh = vec![NO_CHOICE; ranked.len()];
+        let (mut old, mut new) = (Vec::new(), Vec::new());
+        for (index, host) in hosts.iter().enumerate() {
+            if index % BATCH == 0 {
+                tariff.rescale();
+            }
+            let choices = &mut choices[index * ranked.len()..][..ranked.len()];
+            if !is_first {
+                ranked.flows(choices, scratch, &mut old);
+            }
+            let saved = charge(tariff, &old, -1);
+            ranked.search(ranked.ranks[host.home], &tariff.prices, scratch, &mut fresh);
+            ranked.flows(&fresh, scratch, &mut new);
+            if charge(tariff, &new, 1) + saved < 0.0 || is_first {
+                choices.copy_from_slice(&fresh);
+            } else {
+                charge(tariff, &new, -1);
+                charge(tariff, &old, 1);
+            }
+        }
+    }
+
+    pub(super) fn peak(&self) -> f32 {
+        self.tariff.peak()
+    }
+
+    pub(super) fn choices(&self, host: usize) -> &[u8] {
+        &self.choices[host * self.ranked.len()..][..self.ranked.len()]
+    }
+}
+
+fn charge(tariff: &mut Tariff, flows: &[(u32, u32)], sign: i32) -> f32 {
+    flows
+        .iter()
+        .map(|&(edge, hosts)| tariff.add(edge as usize, sign * hosts as i32))
+        .sum()
+}

@@ -1,0 +1,129 @@
+//! How the hosts below a switch climb to it. This is worked out once for the switch, and serves
+//! every destination that descends through it.
+
+use super::Tiers;
+use super::descent::Descents;
+use super::distances::is_shortest;
+use crate::net::Link;
+
+#[derive(Clone, Copy)]
+struct Climb {
+    from: u16,
+    to: u16,
+    port: u8,
+    to_earlier: bool,
+}
+
+/// By the switch at the tip.
+pub(super) struct Cones(Vec<Vec<Climb>>);
+
+impl Cones {
+    pub(super) fn grow(tiers: &Tiers<'_>, ranks: &[u32], descents: &Descents) -> Self {
+        let mut grower = Grower::new(tiers);
+        let cones = descents
+            .through
+            .iter()
+            .enumerate()
+            .map(|(tip, &destinations)| {
+                let climbs = grower.grow(tip, destinations).into_iter();
+                let climb = |(from, link): (usize, Link)| Climb {
+                    from: from as u16,
+                    to: link.to() as u16,
+                    port: link.port,
+                    to_earlier: ranks[link.to()] < ranks[from],
+                };
+                climbs.map(climb).collect()
+            });
+        Self(cones.collect())
+    }
+
+    /// Points the switches below `tip` toward it, where that is on a shortest path.
+    pub(super) fn steer(&self, tip: usize, keys: &[u8], ports: &mut [u8]) {
+        for climb in &self.0[tip] {
+            let (from, to) = (usize::from(climb.from), usize::from(climb.to));
+            if is_shortest(keys[from], keys[to], climb.to_earlier) {
+                ports[from] = climb.port;
+            }
+        }
+    }
+}
+
+struct Grower<'a> {
+    tiers: &'a Tiers<'a>,
+    /// By switch: the links that lead up to it, with the switch that each leaves.
+    from_below: Vec<Vec<(usize, Link)>>,
+    /// By switch: its links that lead toward the present tip, and the one that it has taken.
+    options: Vec<Vec<Link>>,
+    taken: Vec<Option<Link>>,
+    /// By channel: the pairs that the cones so far send over it, times its slowness.
+    busy: Vec<f32>,
+}
+
+impl<'a> Grower<'a> {
+    fn new(tiers: &'a Tiers<'a>) -> Self {
+        let switches = tiers.net.len();
+        let mut from_below = vec![Vec::new(); switches];
+        for (child, links) in tiers.up.iter().enumerate() {
+            links
+                .iter()
+                .for_each(|&link| from_below[link.to()].push((child, link)));
+        }
+        Self {
+            tiers,
+            from_below,
+            options: vec![Vec::new(); switches],
+            taken: vec![None; switches],
+            busy: vec![0.0; tiers.net.channels()],
+        }
+    }
+
+    fn grow(&mut self, tip: usize, destinations: u32) -> Vec<(usize, Link)> {
+        if destinations == 0 {
+            return Vec::new();
+        }
+        let (mut below, mut done) = (vec![tip], 0);
+        while let Some(&parent) = below.get(done) {
+            done += 1;
+            for &(child, link) in &self.from_below[parent] {
+                if self.options[child].is_empty() {
+                    below.push(child);
+                }
+                self.options[child].push(link);
+            }
+        }
+        for &source in &below {
+            let pairs = self.tiers.net.hosts[source] * destinations;
+            if pairs > 0 {
+                self.climb(source, pairs as f32);
+            }
+        }
+        below
+            .iter()
+            .for_each(|&switch| self.options[switch].clear());
+        below
+            .into_iter()
+            .filter_map(|switch| Some((switch, self.taken[switch].take()?)))
+            .collect()
+    }
+
+    /// A switch that has not chosen yet takes the link that is least busy along with the next.
+    fn climb(&mut self, mut at: usize, pairs: f32) {
+        let slowness = &self.tiers.net.slowness;
+        loop {
+            let after = |link: &Link| self.busy[link.channel()] + pairs * slowness[link.channel()];
+            let cost =
+                |link: &Link| after(link) + self.taken[link.to()].as_ref().map_or(0.0, after);
+            let cheapest = || {
+                self.options[at]
+                    .iter()
+                    .min_by(|a, b| cost(a).total_cmp(&cost(b)))
+            };
+            let Some(link) = self.taken[at].or_else(|| cheapest().copied()) else {
+                return;
+            };
+            self.busy[link.channel()] = after(&link);
+            self.taken[at] = Some(link);
+            at = link.to();
+        }
+    }
+}

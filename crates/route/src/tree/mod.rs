@@ -1,0 +1,114 @@
+//! Fat trees as they are really cabled.
+//!
+//! The switches are ranked outward from one pivot leaf (see [`ranking`]), and no packet moves to a
+//! later switch and then to an earlier one. Any dependency cycle would have to do that at its last
+//! switch, so there is none. Paths up the tree and down again obey this rule, and so do those of
+//! pairs without a common ancestor, which turn at the pivot.
+//!
+//! Among the shortest such paths, every host gets a way down of its own from one top switch, and
+//! sources climb toward it. What damage leaves uneven is then balanced source by source.
+
+mod cones;
+mod descent;
+mod distances;
+mod ranking;
+
+use rayon::prelude::*;
+use reweave_fabric::{Fabric, Tables};
+use reweave_prove::Scope;
+use reweave_shape::Tree;
+
+use crate::balance::balance;
+use crate::column::{Choices, Column, into_tables};
+use crate::net::{Link, Net, id};
+use cones::Cones;
+use descent::Descents;
+use distances::{Toward, is_shortest};
+
+pub(crate) fn route(fabric: &Fabric, layout: &Tree, scope: Scope) -> Tables {
+    // A cable within a tier would be the one shortest path between whole subtrees.
+    let net = &Net::avoiding(fabric, |c| layout.tier(c.from) == layout.tier(c.to));
+    let tiers = &Tiers::new(net, layout);
+    let ranks = ranking::rank(tiers, scope);
+    let rule = Rule {
+        toward: distances::all(net, &ranks),
+        ranks,
+    };
+    let descents = Descents::choose(tiers, &rule);
+    let cones = Cones::grow(tiers, &rule.ranks, &descents);
+
+    let columns = (0..net.len()).into_par_iter().flat_map_iter(|home| {
+        let (toward, cones) = (&rule.toward[home], &cones);
+        let mut descents = descents.to(home).iter();
+        net.targets(home).map(move |target| {
+            let mut column = Column::new(target, &toward.ports);
+            if target.is_host
+                && let Some(descent) = descents.next()
+            {
+                let ports = column.ports_mut();
+                for &(ancestor, port) in descent.iter().rev() {
+                    cones.steer(ancestor, &toward.keys, ports);
+                    ports[ancestor] = port;
+                }
+            }
+            column
+        })
+    });
+    let mut columns: Vec<_> = columns.collect();
+    balance(net, &rule, &mut columns, |at, link| tiers.group(at, link));
+    into_tables(net, &rule, columns)
+}
+
+/// The links of every switch, told apart by whether they lead up the tree.
+struct Tiers<'a> {
+    net: &'a Net<'a>,
+    layout: &'a Tree,
+    up: Vec<Vec<Link>>,
+}
+
+impl<'a> Tiers<'a> {
+    fn new(net: &'a Net<'a>, layout: &'a Tree) -> Self {
+        let up = (0..net.len()).map(|at| {
+            let climbs =
+                |l: &Link| layout.tier(id(l.to())) > layout.tier(id(at)) && !net.stubs[l.to()];
+            net.links(at).iter().copied().filter(climbs).collect()
+        });
+        Self {
+            net,
+            layout,
+            up: up.collect(),
+        }
+    }
+
+    fn tier(&self, switch: usize) -> usize {
+        self.layout.tier(id(switch))
+    }
+
+    /// A leaf's channels share its own traffic. Higher up, a whole tier shares all.
+    fn group(&self, at: usize, link: Link) -> usize {
+        let climbs = self.tier(link.to()) > self.tier(at);
+        let lower = if climbs { at } else { link.to() };
+        let group = if self.tier(lower) == 0 {
+            lower
+        } else {
+            self.net.len() + self.tier(lower)
+        };
+        2 * group + usize::from(climbs)
+    }
+}
+
+/// The ranking, and the shortest paths that it allows.
+struct Rule {
+    ranks: Vec<u32>,
+    /// By home.
+    toward: Vec<Toward>,
+}
+
+impl Choices for Rule {
+    #[inline]
+    fn allows(&self, home: usize, _ports: &[u8], at: usize, other: Link) -> bool {
+        let keys = &self.toward[home].keys;
+        let to_earlier = self.ranks[other.to()] < self.ranks[at];
+        !keys.is_empty() && is_shortest(keys[at], keys[other.to()], to_earlier)
+    }
+}
