@@ -1,6 +1,6 @@
 //! A cursor over one line of bytes. Names may be in any encoding, so nothing here needs UTF-8.
 
-use memchr::{memchr, memrchr};
+use memchr::{memchr, memchr_iter, memrchr};
 
 /// The value of each hex digit, and 0xff for other bytes.
 const HEX: [u8; 256] = {
@@ -64,11 +64,16 @@ impl<'a> Scan<'a> {
         self.eat(word).then_some(())
     }
 
-    /// Moves past the first `word` in the rest of the line.
-    pub(crate) fn past(&mut self, word: &str) -> Option<()> {
-        let found = memchr::memmem::find(self.0, word.as_bytes())?;
-        self.0 = &self.0[found + word.len()..];
-        Some(())
+    /// Moves past the first place that has the words of `phrase`, with any blanks between them.
+    /// Returns what came before.
+    pub(crate) fn past(&mut self, phrase: &str) -> Option<&'a [u8]> {
+        let line = self.0;
+        memchr_iter(phrase.as_bytes()[0], line).find_map(|start| {
+            let mut scan = Self(&line[start..]);
+            phrase.split(' ').try_for_each(|word| scan.expect(word))?;
+            *self = scan;
+            Some(&line[..start])
+        })
     }
 
     /// A decimal number. One that is too large reads as `u32::MAX`, for the caller's range check.

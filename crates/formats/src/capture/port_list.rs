@@ -2,7 +2,6 @@
 //!
 //! It gives port GUIDs only, so each port of a card is a node of its own, and it has no LMC.
 
-use memchr::memmem;
 use reweave_fabric::{Guid, Port, Rate};
 
 use super::draft::{Draft, Kind, Mention, Rates};
@@ -64,10 +63,10 @@ fn record<'a>(mut scan: Scan<'a>, rates: &mut Rates<'a>) -> Option<(Mention<'a>,
     let mut far = port(&mut scan)?;
     // Without the bracket, the GUID may have been cut short.
     scan.expect("(")?;
-    if let Some(both) = scan.quoted(b'\'')
-        && let Some(middle) = memmem::find(both, b"' - '")
+    if let Some(mut names) = scan.quoted(b'\'').map(Scan)
+        && let Some(first) = names.past("' - '")
     {
-        (near.name, far.name) = (Some(&both[..middle]), Some(&both[middle + 5..]));
+        (near.name, far.name) = (Some(first), Some(names.0));
     }
     Some((near, Some((far, rate))))
 }

@@ -211,9 +211,9 @@ fn description<'a>(scan: &mut Scan<'a>) -> Option<&'a [u8]> {
     if { *scan }.eat("\"") {
         return scan.quoted(b'"');
     }
-    let find = |word: &str| memchr::memmem::find(scan.0, word.as_bytes());
-    let end = find("base port 0").or_else(|| find("enhanced port 0"));
-    let name = scan.0[..end.unwrap_or(scan.0.len())].trim_ascii();
+    let before = |phrase| { *scan }.past(phrase);
+    let name = before("base port 0").or_else(|| before("enhanced port 0"));
+    let name = name.unwrap_or(scan.0).trim_ascii();
     (!name.is_empty()).then_some(name)
 }
 

@@ -79,7 +79,7 @@ fn port_guid(comment: &[u8]) -> Option<Guid> {
 #[cold]
 fn heading(mut scan: Scan<'_>) -> Line {
     let after = |mut scan: Scan<'_>, word| {
-        let guid = scan.past(word).and_then(|()| scan.hex());
+        let guid = scan.past(word).and_then(|_| scan.hex());
         guid.map_or(Line::Garbled(HEADING), |guid| Line::Unicast(Guid(guid)))
     };
     if { scan }.past("Unicast lids").is_some() {

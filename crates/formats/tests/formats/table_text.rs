@@ -208,3 +208,16 @@ fn tables_may_be_spread_over_files_or_a_folder() {
         "a file named outright must be tables"
     );
 }
+
+#[test]
+fn text_copied_from_a_web_page_may_have_no_plain_space_at_all() {
+    let copied = |text: &str| text.replace(' ', "\u{a0}");
+    for (capture, tables) in [(LAB, IBROUTE), (PORTS, FDBS)] {
+        let read = try_capture(copied(capture)).unwrap();
+        assert_eq!(read.warnings, []);
+        assert_eq!(
+            lay(copied(tables), &read.fabric).routing.tables,
+            lab_tables()
+        );
+    }
+}
