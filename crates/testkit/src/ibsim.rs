@@ -67,6 +67,15 @@ impl Ibsim {
         })
     }
 
+    /// The id of the simulator's process.
+    ///
+    /// # Panics
+    /// If ibsim has died.
+    #[must_use]
+    pub fn pid(&self) -> u32 {
+        self.console.lock().expect("no command has failed").0.pid()
+    }
+
     /// The folder in which clients run. It goes with the simulator.
     #[must_use]
     pub fn folder(&self) -> &Path {

@@ -9,7 +9,10 @@ mod scaling;
 mod speed;
 
 fn main() {
-    let asked: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let asked: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|arg| !arg.starts_with('-'))
+        .collect();
     let sections: [(&str, fn()); 3] = [
         ("speed", speed::report),
         ("scaling", scaling::report),

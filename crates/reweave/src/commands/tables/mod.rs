@@ -3,6 +3,7 @@
 mod generate;
 mod info;
 mod proof;
+mod route;
 mod summary;
 mod verify;
 
@@ -18,6 +19,8 @@ pub(crate) enum Command {
     Gen(generate::Generate),
     /// Describe a fabric: its shape, its counts, and what is odd about it
     Info(info::Info),
+    /// Compute tables, prove them and write them
+    Route(route::Route),
     /// Prove anyone's tables, or show where they fail
     Verify(verify::Verify),
 }
@@ -27,6 +30,7 @@ impl Command {
         match self {
             Self::Gen(command) => command.run(globals),
             Self::Info(command) => command.run(globals),
+            Self::Route(command) => command.run(globals),
             Self::Verify(command) => command.run(globals),
         }
     }

@@ -1,3 +1,0 @@
-//! The routing benchmark.
-
-fn main() {}
