@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod hosts;
 mod input;
 mod output;
 mod progress;

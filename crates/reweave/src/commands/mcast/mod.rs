@@ -1,4 +1,10 @@
-//! The mcast commands.
+//! `reweave mcast`: multicast by region addresses, and by InfiniBand's tables.
+
+mod compare;
+mod decode;
+mod encode;
+mod group;
+mod trace;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -7,10 +13,32 @@ use crate::cli::Globals;
 use crate::output::Answer;
 
 #[derive(Debug, Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Multicast: region addresses, and trees for InfiniBand's tables
+    #[command(subcommand)]
+    Mcast(Mcast),
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Mcast {
+    /// Find the shortest header for a group
+    Encode(encode::Encode),
+    /// Read a header field by field
+    Decode(decode::Decode),
+    /// Follow a packet to its group, with the header on each link
+    Trace(trace::Trace),
+    /// Set a header's length beside a plain bit string, a list and ranges
+    Compare(compare::Compare),
+}
 
 impl Command {
-    pub(crate) fn run(self, _globals: &Globals) -> Result<Answer> {
-        match self {}
+    pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
+        let Self::Mcast(command) = self;
+        match command {
+            Mcast::Encode(command) => command.run(globals),
+            Mcast::Decode(command) => command.run(globals),
+            Mcast::Trace(command) => command.run(globals),
+            Mcast::Compare(command) => command.run(globals),
+        }
     }
 }
