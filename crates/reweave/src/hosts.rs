@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, bail, ensure};
-use reweave_fabric::{AdapterId, Fabric, Part, count, printable};
+use reweave_fabric::{AdapterId, Endpoint, Fabric, Part, count, printable};
 
 /// The help of an argument that [`Hosts::parse`] reads.
 pub(crate) const HELP: &str = "Host numbers and ranges (0-255,1024-1087), names, GUIDs, a Slurm \
                                host list (luna-[0001-0020,0041]), or `all`";
 
-/// The computing adapters of a fabric, up or down. A host's number is its place in GUID order,
-/// which for a spec is the number in its name.
+/// The computing adapters of a fabric, up or down. They are numbered by switch and then by port, so
+/// that a range is a run of neighbours; for a spec that is the number in the name.
 pub(crate) struct Hosts<'a> {
     fabric: &'a Fabric,
     numbered: Vec<AdapterId>,
@@ -22,7 +22,8 @@ pub(crate) struct Hosts<'a> {
 impl<'a> Hosts<'a> {
     pub(crate) fn of(fabric: &'a Fabric) -> Self {
         let computes = |&adapter: &AdapterId| fabric.adapter(adapter).computes();
-        let numbered: Vec<_> = fabric.adapter_ids().filter(computes).collect();
+        let mut numbered: Vec<_> = fabric.adapter_ids().filter(computes).collect();
+        numbered.sort_by_key(|&host| place(fabric, host));
         let mut machines: HashMap<_, Vec<_>> = HashMap::new();
         for &host in &numbered {
             if let Some(machine) = fabric.adapter(host).name.split_whitespace().next() {
@@ -67,7 +68,7 @@ impl<'a> Hosts<'a> {
 
     /// Hosts by number, in the form that [`Self::parse`] reads.
     pub(crate) fn ranges(&self, hosts: &[AdapterId]) -> String {
-        let numbers = hosts.iter().filter_map(|h| self.numbered.binary_search(h).ok());
+        let numbers = hosts.iter().filter_map(|h| self.number(*h));
         let mut numbers: Vec<_> = numbers.collect();
         numbers.sort_unstable();
         let runs = numbers.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
@@ -75,6 +76,13 @@ impl<'a> Hosts<'a> {
             _ => run[0].to_string(),
         });
         runs.collect::<Vec<_>>().join(",")
+    }
+
+    fn number(&self, host: AdapterId) -> Option<usize> {
+        let place = |&host: &AdapterId| place(self.fabric, host);
+        self.numbered
+            .binary_search_by_key(&place(&host), place)
+            .ok()
     }
 
     fn each(&self, item: &str, visit: &mut dyn FnMut(AdapterId)) -> Result<()> {
@@ -92,7 +100,8 @@ impl<'a> Hosts<'a> {
             let mut room = self.numbered.len() * 4;
             expand(String::new(), item, &mut |name| {
                 room = room.checked_sub(1).context("it repeats too many names")?;
-                self.named(name).map(|hosts| hosts.into_iter().for_each(&mut *visit))
+                self.named(name)
+                    .map(|hosts| hosts.into_iter().for_each(&mut *visit))
             })
             .with_context(|| format!("in the host list {}", printable(item)))?;
         } else {
@@ -109,8 +118,17 @@ impl<'a> Hosts<'a> {
             Part::Adapter(adapter) if self.fabric.adapter(adapter).computes() => Ok(adapter),
             other => bail!("{} is not a host", self.fabric.describe(other)),
         };
-        self.fabric.parts_named(name)?.into_iter().map(host).collect()
+        self.fabric
+            .parts_named(name)?
+            .into_iter()
+            .map(host)
+            .collect()
     }
+}
+
+fn place(fabric: &Fabric, host: AdapterId) -> impl Ord + use<> {
+    let home = fabric.home(Endpoint::Adapter(host));
+    (home.is_none(), home, host)
 }
 
 /// Splits at line ends, and at the commas outside brackets.
@@ -131,7 +149,10 @@ fn range(text: &str) -> Option<(RangeInclusive<usize>, usize)> {
         let plain = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
         plain.then(|| digits.parse().unwrap_or(usize::MAX - 1))
     };
-    Some((number(first.trim())?..=number(last.trim())?, first.trim().len()))
+    Some((
+        number(first.trim())?..=number(last.trim())?,
+        first.trim().len(),
+    ))
 }
 
 /// Visits `done` followed by each name that `pattern` stands for.
@@ -164,7 +185,12 @@ mod tests {
         let cards: Vec<_> = fabric.adapters().iter().map(|a| a.node_guid).collect();
         let fabric = fabric.with_names(|guid| {
             let n = cards.iter().position(|&card| card == guid)?;
-            Some(format!("r{}n{:02} mlx5_{}", 1 + n / 6, 9 + n / 2 % 3, n % 2))
+            Some(format!(
+                "r{}n{:02} mlx5_{}",
+                1 + n / 6,
+                9 + n / 2 % 3,
+                n % 2
+            ))
         });
         let hosts = Hosts::of(&fabric);
         Ok(hosts.ranges(&hosts.parse(text)?))

@@ -73,19 +73,28 @@ impl Compare {
             places[host.index()] = place;
         }
         let measure = |source, members: &[AdapterId]| {
-            Sizes::of(&tree, &places, source, members).map_err(|error| group::explain(&fabric, error))
+            Sizes::of(&tree, &places, source, members)
+                .map_err(|error| group::explain(&fabric, error))
         };
         if let (Some(from), Some(to)) = (&self.from, &self.to) {
             let hosts = Hosts::of(&fabric);
             let source = hosts.one(from).context("--from")?;
-            output::emit(globals, &measure(source, &hosts.parse(to).context("--to")?)?)?;
+            output::emit(
+                globals,
+                &measure(source, &hosts.parse(to).context("--to")?)?,
+            )?;
             return Ok(Answer::Yes);
         }
         let (hosts, mut random) = (tree.hosts(), Seeded::new(self.seed));
         let mut groups = Vec::new();
         for pattern in Pattern::all(hosts.len()) {
             let samples = (MEMBERS / (pattern.stretches * pattern.members)).clamp(1, SAMPLES);
-            let draw = |_| measure(hosts[random.below(hosts.len())], &pattern.draw(hosts, &mut random));
+            let draw = |_| {
+                measure(
+                    hosts[random.below(hosts.len())],
+                    &pattern.draw(hosts, &mut random),
+                )
+            };
             let all = (0..samples).map(draw).collect::<Result<Vec<_>>>()?;
             groups.push(Mean {
                 group: pattern.name,
@@ -115,7 +124,9 @@ impl Pattern {
             length,
             members,
         });
-        patterns.into_iter().filter(move |p| p.members <= p.length && p.stretches * p.length <= hosts)
+        patterns
+            .into_iter()
+            .filter(move |p| p.members <= p.length && p.stretches * p.length <= hosts)
     }
 
     /// Stretches start anywhere, and may overlap.
@@ -138,7 +149,12 @@ impl Pattern {
 
 impl Sizes<usize> {
     /// `places` numbers the hosts from left to right, the order that gives the fewest ranges.
-    fn of(tree: &Tree, places: &[usize], source: AdapterId, members: &[AdapterId]) -> Result<Self, EncodeError> {
+    fn of(
+        tree: &Tree,
+        places: &[usize],
+        source: AdapterId,
+        members: &[AdapterId],
+    ) -> Result<Self, EncodeError> {
         let bits = tree.encode(source, members)?.len();
         let mut numbers: Vec<_> = members.iter().map(|host| places[host.index()]).collect();
         numbers.sort_unstable();
@@ -154,7 +170,8 @@ impl Sizes<usize> {
     }
 
     fn mean(all: &[Self]) -> Sizes<f64> {
-        let mean = |of: fn(&Self) -> usize| all.iter().map(of).sum::<usize>() as f64 / all.len() as f64;
+        let mean =
+            |of: fn(&Self) -> usize| all.iter().map(of).sum::<usize>() as f64 / all.len() as f64;
         Sizes {
             members: mean(|sizes| sizes.members),
             bits: mean(|sizes| sizes.bits),
@@ -174,7 +191,9 @@ impl fmt::Display for Sizes<usize> {
             ("list", self.list),
             ("ranges", self.ranges),
         ];
-        forms.iter().try_for_each(|(form, bits)| writeln!(f, "{form:10} {:>10}", count(*bits)))
+        forms
+            .iter()
+            .try_for_each(|(form, bits)| writeln!(f, "{form:10} {:>10}", count(*bits)))
     }
 }
 
@@ -185,10 +204,17 @@ impl fmt::Display for Means {
             cells.iter().try_for_each(|cell| write!(f, " {cell:>10}"))?;
             writeln!(f)
         };
-        line("mean bits", ["members", "regions", "bit string", "list", "ranges"].map(String::from))?;
-        self.groups.iter().try_for_each(|Mean { group, sizes: s, .. }| {
-            let cells = [s.members, s.bits, s.bit_string, s.list, s.ranges];
-            line(group, cells.map(|mean| count(mean.round() as u64)))
-        })
+        line(
+            "mean bits",
+            ["members", "regions", "bit string", "list", "ranges"].map(String::from),
+        )?;
+        self.groups.iter().try_for_each(
+            |Mean {
+                 group, sizes: s, ..
+             }| {
+                let cells = [s.members, s.bits, s.bit_string, s.list, s.ranges];
+                line(group, cells.map(|mean| count(mean.round() as u64)))
+            },
+        )
     }
 }

@@ -97,7 +97,11 @@ impl fmt::Display for Decoded {
                 ..=SHOWN => field.value.clone(),
                 _ => format!("{}...", &field.value[..SHOWN - 3]),
             };
-            write!(f, "{:5}  {name:names$}  {value:values$}  {}", field.at, field.meaning)?;
+            write!(
+                f,
+                "{:5}  {name:names$}  {value:values$}  {}",
+                field.at, field.meaning
+            )?;
             match field.hosts.as_str() {
                 "" => writeln!(f)?,
                 hosts => writeln!(f, ": {hosts}")?,

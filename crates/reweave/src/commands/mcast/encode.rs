@@ -65,9 +65,16 @@ impl fmt::Display for Encoded {
             return row(f, "header", header);
         }
         row(f, "split into", some(self.packets.len(), "packet"))?;
-        let width = self.packets.iter().map(|p| p.header.len()).max().unwrap_or(0);
-        self.packets.iter().try_for_each(|Packet { header, hosts, .. }| {
-            row(f, "", format_args!("{header:width$}  to {hosts}"))
-        })
+        let width = self
+            .packets
+            .iter()
+            .map(|p| p.header.len())
+            .max()
+            .unwrap_or(0);
+        self.packets
+            .iter()
+            .try_for_each(|Packet { header, hosts, .. }| {
+                row(f, "", format_args!("{header:width$}  to {hosts}"))
+            })
     }
 }

@@ -86,7 +86,8 @@ impl Traced {
         stuck.dedup();
         let reached: HashSet<_> = received.iter().collect();
         let unreached = group.members.iter().filter(|m| !reached.contains(m));
-        let (missed, down): (Vec<AdapterId>, Vec<_>) = unreached.partition(|&&m| fabric.adapter_is_live(m));
+        let (missed, down): (Vec<AdapterId>, Vec<_>) =
+            unreached.partition(|&&m| fabric.adapter_is_live(m));
         let hosts = Hosts::of(fabric);
         Ok(Self {
             bits: group.packets.iter().map(|packet| packet.header.len()).sum(),
@@ -94,7 +95,10 @@ impl Traced {
             delivered: received.len(),
             missed: hosts.ranges(&missed),
             down: hosts.ranges(&down),
-            stuck: stuck.iter().map(|&s| fabric.name(Endpoint::Switch(s))).collect(),
+            stuck: stuck
+                .iter()
+                .map(|&s| fabric.name(Endpoint::Switch(s)))
+                .collect(),
             links,
         })
     }
@@ -128,7 +132,11 @@ impl fmt::Display for Traced {
         }
         let (members, links) = (some(self.members, "member"), some(self.links.len(), "link"));
         let delivered = count(self.delivered);
-        row(f, "delivered", format_args!("to {delivered} of {members}, over {links}"))?;
+        row(
+            f,
+            "delivered",
+            format_args!("to {delivered} of {members}, over {links}"),
+        )?;
         row(f, "down", &self.down)?;
         row(f, "MISSED", &self.missed)?;
         row(f, "no way on at", printable(&self.stuck.join(", ")))

@@ -4,7 +4,7 @@ mod generate;
 mod info;
 mod proof;
 mod route;
-mod summary;
+pub(crate) mod summary;
 mod verify;
 
 use anyhow::Result;

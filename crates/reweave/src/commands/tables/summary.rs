@@ -9,7 +9,7 @@ use serde::Serialize;
 const LABEL: usize = 13;
 
 /// One labelled row. Further lines of `text` line up under the first.
-pub(super) fn row(f: &mut fmt::Formatter<'_>, label: &str, text: impl Display) -> fmt::Result {
+pub(crate) fn row(f: &mut fmt::Formatter<'_>, label: &str, text: impl Display) -> fmt::Result {
     let text = text.to_string();
     let labels = std::iter::once(label).chain(std::iter::repeat(""));
     let mut lines = labels.zip(text.lines());
@@ -17,7 +17,7 @@ pub(super) fn row(f: &mut fmt::Formatter<'_>, label: &str, text: impl Display) -
 }
 
 /// A row for each of the first `most` items, and the number of the others. Nothing for none.
-pub(super) fn rows(
+pub(crate) fn rows(
     f: &mut fmt::Formatter<'_>,
     label: &str,
     items: &[impl Display],
@@ -31,7 +31,7 @@ pub(super) fn rows(
 }
 
 /// As in `1 switch` or `1,620 switches`.
-pub(super) fn some(number: impl TryInto<u128>, noun: &str) -> String {
+pub(crate) fn some(number: impl TryInto<u128>, noun: &str) -> String {
     match count(number).as_str() {
         "1" => format!("1 {noun}"),
         number if noun.ends_with("ch") => format!("{number} {noun}es"),
