@@ -34,10 +34,7 @@ impl Fabric {
     pub fn reconcile(&self, seen: &Self) -> Result<Reconciled, BuildError> {
         let heirs = heirs(self, seen);
         let union = Union::of(self, seen, &heirs).build()?;
-        let find = |fabric: &Self, endpoint| match endpoint {
-            Endpoint::Switch(s) => same_switch(fabric, s, &union).map(Endpoint::Switch),
-            Endpoint::Adapter(a) => same_adapter(fabric, a, &union).map(Endpoint::Adapter),
-        };
+        let find = |fabric: &Self, endpoint| union.counterpart(fabric, endpoint);
         let origins = self.endpoints().filter_map(|old| {
             let new = heirs
                 .get(&old)

@@ -1,0 +1,215 @@
+//! The live fabric as the planner walks it.
+
+use std::collections::VecDeque;
+
+use reweave_fabric::{ChannelId, Endpoint, Fabric, Lid, Part, Peer, Port, State, SwitchId};
+use reweave_prove::Scope;
+
+/// A LID and what its paths count for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Goal {
+    pub(crate) lid: Lid,
+    pub(crate) home: SwitchId,
+    pub(crate) port: Port,
+    pub(crate) live: bool,
+    pub(crate) is_adapter: bool,
+    /// Whether its paths count in loads.
+    pub(crate) weighs: bool,
+    /// Whether its paths count in the dependency graph.
+    pub(crate) depends: bool,
+}
+
+impl Goal {
+    /// A LID that no switch can deliver.
+    pub(crate) fn nobody(lid: Lid) -> Self {
+        Self {
+            lid,
+            home: SwitchId(u32::MAX),
+            port: Port::NONE,
+            live: false,
+            is_adapter: false,
+            weighs: false,
+            depends: false,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Ground {
+    pub(crate) fabric: Fabric,
+    pub(crate) scope: Scope,
+    hosts: Vec<u32>,
+    sends: Vec<bool>,
+    /// Whether some switch can reach another only through drained parts.
+    needs_drained: bool,
+}
+
+impl Ground {
+    pub(crate) fn new(fabric: &Fabric, scope: Scope) -> Self {
+        let sends = |switch| match scope {
+            Scope::Adapters => fabric
+                .adapters_on(switch)
+                .any(|a| fabric.adapter_is_live(a)),
+            Scope::IncludeSwitches => fabric.switch_is_live(switch),
+        };
+        Self {
+            fabric: fabric.clone(),
+            scope,
+            hosts: fabric
+                .switch_ids()
+                .map(|s| fabric.live_hosts_on(s))
+                .collect(),
+            sends: fabric.switch_ids().map(sends).collect(),
+            needs_drained: needs_drained(fabric),
+        }
+    }
+
+    pub(crate) fn goal(&self, lid: Lid) -> Option<Goal> {
+        let owner = self.fabric.owner(lid)?;
+        let (home, port) = self.fabric.home(owner)?;
+        let adapter = match owner {
+            Endpoint::Adapter(adapter) => Some(self.fabric.adapter(adapter)),
+            Endpoint::Switch(_) => None,
+        };
+        Some(Goal {
+            lid,
+            home,
+            port,
+            live: self.fabric.is_live(owner),
+            is_adapter: adapter.is_some(),
+            weighs: adapter.is_some_and(|a| a.computes() && a.address.lid == lid),
+            depends: adapter.is_some() || self.scope == Scope::IncludeSwitches,
+        })
+    }
+
+    pub(crate) fn goals(&self) -> impl Iterator<Item = Goal> {
+        self.fabric.lids().filter_map(|(lid, _)| self.goal(lid))
+    }
+
+    #[inline]
+    pub(crate) fn hosts(&self, switch: SwitchId) -> u32 {
+        self.hosts[switch.index()]
+    }
+
+    /// Whether paths that start at a switch count in the dependency graph.
+    #[inline]
+    pub(crate) fn sends(&self, switch: SwitchId) -> bool {
+        self.sends[switch.index()]
+    }
+
+    #[inline]
+    pub(crate) fn head(&self, channel: ChannelId) -> SwitchId {
+        self.fabric.channel(channel).to
+    }
+
+    /// The working channel that a switch's entry names.
+    #[inline]
+    pub(crate) fn exit(&self, switch: SwitchId, column: &[u8]) -> Option<ChannelId> {
+        match self.fabric.peer(switch, Port(column[switch.index()])) {
+            Peer::Channel(channel) if self.fabric.channel_is_live(channel) => Some(channel),
+            _ => None,
+        }
+    }
+
+    /// The channels of a path that starts with `first`. The column must have no loop on it.
+    #[inline]
+    pub(crate) fn path<'a>(
+        &'a self,
+        first: Option<ChannelId>,
+        column: &'a [u8],
+    ) -> impl Iterator<Item = ChannelId> + Clone + 'a {
+        std::iter::successors(first, |&channel| self.exit(self.head(channel), column))
+    }
+
+    /// The working channels by which the entries of a column enter a switch, with their senders.
+    #[inline]
+    pub(crate) fn feeders<'a>(
+        &'a self,
+        switch: SwitchId,
+        column: &'a [u8],
+    ) -> impl Iterator<Item = (SwitchId, ChannelId)> + 'a {
+        let around = self
+            .fabric
+            .channels_from(switch)
+            .map(|c| self.fabric.channel(c));
+        around
+            .filter(|c| {
+                column[c.to.index()] == c.to_port.0 && self.fabric.channel_is_live(c.reverse)
+            })
+            .map(|c| (c.to, c.reverse))
+    }
+
+    /// The channels that packets for `home` may take.
+    pub(crate) fn permit(&self, home: SwitchId) -> Permit {
+        let mut tolls = Vec::new();
+        if self.needs_drained {
+            tolls.resize(self.hosts.len(), u32::MAX);
+            tolls[home.index()] = 0;
+            let mut queue = VecDeque::from([home]);
+            while let Some(at) = queue.pop_front() {
+                for back in self
+                    .fabric
+                    .live_channels_from(at)
+                    .map(|c| self.fabric.channel(c))
+                {
+                    let free = self.fabric.in_service_toward(back.reverse, home);
+                    let toll = tolls[at.index()] + u32::from(!free);
+                    if toll < tolls[back.to.index()] {
+                        tolls[back.to.index()] = toll;
+                        if free {
+                            queue.push_front(back.to)
+                        } else {
+                            queue.push_back(back.to)
+                        }
+                    }
+                }
+            }
+        }
+        Permit { home, tolls }
+    }
+}
+
+/// Keeps paths off drained parts, except for as few as a switch cannot do without.
+#[derive(Debug)]
+pub(crate) struct Permit {
+    home: SwitchId,
+    /// The fewest drained steps from each switch. Empty if that is none for all.
+    tolls: Vec<u32>,
+}
+
+impl Permit {
+    pub(crate) fn home(&self) -> SwitchId {
+        self.home
+    }
+
+    #[inline]
+    pub(crate) fn allows(&self, fabric: &Fabric, channel: ChannelId) -> bool {
+        let free = fabric.in_service_toward(channel, self.home);
+        if self.tolls.is_empty() {
+            return free;
+        }
+        let ends = fabric.channel(channel);
+        let onward = self.tolls[ends.to.index()].saturating_add((!free).into());
+        fabric.channel_is_live(channel) && self.tolls[ends.from.index()] == onward
+    }
+}
+
+/// The switches and cables that are out of service. Adapters carry no transit, so they don't count.
+pub(crate) fn outages(fabric: &Fabric) -> impl Iterator<Item = (Part, State)> {
+    let parts = fabric.out_of_service();
+    parts.filter(|(part, _)| !matches!(part, Part::Adapter(_)))
+}
+
+fn needs_drained(fabric: &Fabric) -> bool {
+    let drained = outages(fabric).filter(|&(_, state)| state == State::Drained);
+    let drained: Vec<Part> = drained.map(|(part, _)| part).collect();
+    let shut_in = |&part: &Part| match part {
+        Part::Switch(s) => !fabric
+            .live_channels_from(s)
+            .any(|c| fabric.in_service_toward(c, s)),
+        _ => false,
+    };
+    !drained.is_empty()
+        && (drained.iter().any(shut_in)
+            || fabric.with_state(&drained, State::Down).islands().len() != fabric.islands().len())
+}

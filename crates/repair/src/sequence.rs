@@ -1,0 +1,207 @@
+//! Orders the move between two tables into stages, each checked by the prover.
+//!
+//! Stages are picked greedily until the target is reached. If none can be picked, old and new
+//! turns block each other, and some entries must first be dropped: those that lead nowhere anyway,
+//! else those of the destinations whose turns do not fit beside the target's, else all that are left
+//! to write. After that last step every path follows the target as far as it goes, so the rest fits.
+
+use reweave_fabric::{Lid, Port, Tables};
+use reweave_prove::{Certificate, Ledger, SafeStage};
+
+use crate::PlanError;
+use crate::dependencies::{Dependencies, turns_of};
+use crate::ground::Ground;
+use crate::probe::Probe;
+use crate::stage::Picker;
+
+/// Past this many stages, an interruption is the lesser harm.
+const MOST_STAGES: usize = 100;
+
+pub(crate) struct Sequencer<'a> {
+    ground: &'a Ground,
+    ledger: &'a mut Ledger,
+    start: Tables,
+    target: &'a Tables,
+    stages: Vec<SafeStage>,
+    /// Interrupted destinations, which go first so that they are back soon.
+    urgent: Vec<Lid>,
+    force: bool,
+}
+
+impl<'a> Sequencer<'a> {
+    /// Moves `ledger` to `target` with no interruption, or else leaves it where it is.
+    pub(crate) fn hitless(
+        ground: &'a Ground,
+        ledger: &'a mut Ledger,
+        target: &'a Tables,
+    ) -> Result<Option<Vec<SafeStage>>, PlanError> {
+        let mut sequencer = Self::new(ground, ledger, target);
+        if sequencer.arrive_gently()? {
+            return Ok(Some(sequencer.stages));
+        }
+        sequencer.rewind(0)?;
+        Ok(None)
+    }
+
+    /// Moves `ledger` to `target`, interrupting destinations if it must. If the target is `cyclic`,
+    /// the stages that cannot be free of cycles are forced instead.
+    pub(crate) fn at_any_cost(
+        ground: &'a Ground,
+        ledger: &'a mut Ledger,
+        target: &'a Tables,
+        cyclic: bool,
+    ) -> Result<Vec<SafeStage>, PlanError> {
+        let mut sequencer = Self::new(ground, ledger, target);
+        if !sequencer.arrive_gently()? {
+            sequencer.break_through(cyclic)?;
+        }
+        Ok(sequencer.stages)
+    }
+
+    fn new(ground: &'a Ground, ledger: &'a mut Ledger, target: &'a Tables) -> Self {
+        let start = ledger.tables().clone();
+        Self {
+            ground,
+            ledger,
+            start,
+            target,
+            stages: Vec::new(),
+            urgent: Vec::new(),
+            force: false,
+        }
+    }
+
+    fn arrive_gently(&mut self) -> Result<bool, PlanError> {
+        Ok(self.advance()? || (self.drop_doomed()? && self.advance()?))
+    }
+
+    fn pending(&self) -> Vec<Lid> {
+        self.ledger.tables().differing_lids(self.target).collect()
+    }
+
+    fn step(&mut self, tables: Tables) -> Result<bool, PlanError> {
+        if tables.differing_lids(self.ledger.tables()).next().is_none() {
+            return Ok(false);
+        }
+        let stage = if self.force {
+            self.ledger.force_step(tables)
+        } else {
+            self.ledger.step(tables)
+        };
+        self.stages.push(stage?);
+        Ok(true)
+    }
+
+    /// Adds hitless stages for as long as there are any. Returns whether that is all the way.
+    fn advance(&mut self) -> Result<bool, PlanError> {
+        for _ in 0..MOST_STAGES {
+            let mut pending = self.pending();
+            if pending.is_empty() {
+                return Ok(true);
+            }
+            pending.sort_by_key(|lid| self.urgent.binary_search(lid).is_err());
+            let dependencies = Dependencies::of(self.ledger).filter(|_| !self.force);
+            let picker = Picker::new(self.ground, dependencies);
+            if !self.step(picker.pick(self.ledger.tables(), self.target, &pending))? {
+                return Ok(false);
+            }
+        }
+        Ok(self.pending().is_empty())
+    }
+
+    fn break_through(&mut self, cyclic: bool) -> Result<(), PlanError> {
+        // Stages that gained little are not worth their time if the rest takes a blunter way.
+        let left = |tables: &Tables| tables.differing_lids(self.target).count();
+        let tolerable = left(self.ledger.tables()) * 11 / 10;
+        let worthwhile = self
+            .stages
+            .iter()
+            .take_while(|stage| left(stage.before()) > tolerable);
+        self.rewind(worthwhile.count())?;
+        self.force = cyclic;
+        if !self.force {
+            self.urgent = self.misfits();
+            self.drop_pending(&self.urgent.clone())?;
+        }
+        if !self.advance()? {
+            self.drop_pending(&self.pending())?;
+            self.step(self.target.clone())?;
+        }
+        Ok(())
+    }
+
+    fn rewind(&mut self, keep: usize) -> Result<(), PlanError> {
+        if keep == self.stages.len() {
+            return Ok(());
+        }
+        self.ledger.update(&self.ground.fabric, self.start.clone());
+        for stage in std::mem::take(&mut self.stages).iter().take(keep) {
+            self.step(stage.tables().clone())?;
+        }
+        Ok(())
+    }
+
+    /// Drops the entries left to write whose packets are lost anyway, and so takes their turns out.
+    fn drop_doomed(&mut self) -> Result<bool, PlanError> {
+        let (ground, current) = (self.ground, self.ledger.tables());
+        let (mut tables, mut probe) = (current.clone(), Probe::new(ground));
+        for goal in self
+            .pending()
+            .into_iter()
+            .filter_map(|lid| ground.goal(lid))
+        {
+            probe.forget();
+            for change in current.changes_for(self.target, goal.lid) {
+                if probe
+                    .distance(
+                        ground,
+                        &goal,
+                        current.column(goal.lid),
+                        change.switch,
+                        |_| true,
+                    )
+                    .is_none()
+                {
+                    tables.set(change.switch, goal.lid, Port::NONE);
+                }
+            }
+        }
+        self.step(tables)
+    }
+
+    fn drop_pending(&mut self, lids: &[Lid]) -> Result<bool, PlanError> {
+        let current = self.ledger.tables();
+        let mut tables = current.clone();
+        for change in lids
+            .iter()
+            .flat_map(|&lid| current.changes_for(self.target, lid))
+        {
+            tables.set(change.switch, change.lid, Port::NONE);
+        }
+        self.step(tables)
+    }
+
+    /// The destinations whose present turns cannot stand beside those of the target.
+    fn misfits(&self) -> Vec<Lid> {
+        let (ground, current) = (self.ground, self.ledger.tables());
+        let mut finished = self.ledger.clone();
+        finished.update(&ground.fabric, self.target.clone());
+        let Some(mut graph) = Dependencies::of(&finished) else {
+            return self.pending();
+        };
+        let switches = ground.fabric.switch_ids();
+        let mut misfits = self.pending();
+        misfits.retain(|&lid| {
+            let column = current.column(lid);
+            let senders = switches.clone().filter(|&switch| ground.sends(switch));
+            let paths = senders.map(|s| {
+                ground
+                    .path(ground.exit(s, column), column)
+                    .take(switches.len() + 1)
+            });
+            ground.goal(lid).is_some_and(|goal| goal.depends)
+                && graph.offer(paths.flat_map(turns_of)).is_err()
+        });
+        misfits
+    }
+}
