@@ -1,0 +1,257 @@
+//! What to simulate, and checking it once for any number of runs.
+
+use std::collections::HashSet;
+
+use reweave_fabric::{AdapterId, Endpoint, Fabric, Part, Routing};
+use reweave_header::{Kind, Router};
+
+use crate::error::{Error, within};
+use crate::model::Model;
+use crate::outcome::Outcome;
+use crate::run::Run;
+use crate::script::{Change, Script, When};
+use crate::steering::Situation;
+use crate::traffic::{Group, Multicast, Traffic, Workload};
+
+pub(crate) const MAX_CYCLES: u64 = 1_000_000_000_000;
+const DEFAULT_CYCLES: u64 = 10_000;
+
+/// Everything that decides a result but the load.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Experiment {
+    routes: Routes,
+    /// The switches and links.
+    pub model: Model,
+    /// Who sends to whom.
+    pub traffic: Traffic,
+    /// The hosts that take part, in the order that patterns count them in. By default all that
+    /// work at the start.
+    pub hosts: Option<Vec<AdapterId>>,
+    /// Multicasts beside that traffic.
+    pub multicast: Option<Multicast>,
+    /// The cycles in which hosts start new traffic. By default 10,000, and more to make room for
+    /// late events; for a trace, up to its last message.
+    pub cycles: Option<u64>,
+    /// The first cycles, which are not measured. By default a fifth of them, but no more than
+    /// pass before the first event; none for a trace or an all-reduce.
+    pub warmup: Option<u64>,
+    /// The cycles in one slice of the time series. By default about a hundredth of the run.
+    pub interval: Option<u64>,
+    /// Faults and plans.
+    pub events: Vec<(When, Change)>,
+    /// The most cycles that a stage takes to reach a switch.
+    pub stage_delay: u64,
+    /// Fixes every random choice.
+    pub seed: u64,
+}
+
+#[derive(Clone, Debug)]
+enum Routes {
+    Tables(Routing),
+    Header(Fabric, Kind),
+}
+
+/// A checked experiment. Its runs are independent, so they may go on any threads in any order.
+#[derive(Debug)]
+pub struct Simulation {
+    pub(crate) model: Model,
+    pub(crate) vcs: u8,
+    /// `None` if any packet may take any virtual channel.
+    pub(crate) classes: Option<u8>,
+    pub(crate) script: Script,
+    pub(crate) hosts: Vec<AdapterId>,
+    pub(crate) workload: Workload,
+    pub(crate) group: Option<Group>,
+    pub(crate) cycles: u64,
+    pub(crate) warmup: u64,
+    pub(crate) interval: Option<u64>,
+    pub(crate) stage_delay: u64,
+    pub(crate) seed: u64,
+}
+
+impl Experiment {
+    /// Switches that forward by tables, proved or not.
+    #[must_use]
+    pub fn with_tables(routing: Routing) -> Self {
+        Self::new(Routes::Tables(routing))
+    }
+
+    /// Switches that route from the header.
+    #[must_use]
+    pub fn with_router(fabric: &Fabric, router: Kind) -> Self {
+        Self::new(Routes::Header(fabric.clone(), router))
+    }
+
+    fn new(routes: Routes) -> Self {
+        Self {
+            routes,
+            model: Model::default(),
+            traffic: Traffic::default(),
+            hosts: None,
+            multicast: None,
+            cycles: None,
+            warmup: None,
+            interval: None,
+            events: Vec::new(),
+            stage_delay: 100,
+            seed: 1,
+        }
+    }
+
+    /// Checks the settings, and makes the plans that the events ask for.
+    ///
+    /// # Errors
+    /// If a setting is out of range, or the router, the traffic or an event does not fit the fabric.
+    pub fn prepare(&self) -> Result<Simulation, Error> {
+        self.model.check()?;
+        within("stage-delay", self.stage_delay, 0, MAX_CYCLES)?;
+        within("interval", self.interval.unwrap_or(1), 1, MAX_CYCLES)?;
+        let script = self.script()?;
+        let fabric = &script.start.fabric;
+        let hosts = self.chosen_hosts(fabric)?;
+        let whole = self.hosts.is_none();
+        let workload = (self.traffic).fit(fabric, (&hosts, whole), self.model.packet, self.seed)?;
+        let (cycles, warmup) = self.span(&workload, &script)?;
+        let group = self.multicast.as_ref();
+        let group = group.map(|multicast| Group::new(multicast, fabric, &self.model));
+        let classes = classes(&script, &hosts);
+        Ok(Simulation {
+            model: self.model.clone(),
+            vcs: self.model.vcs_for(fabric, classes)?,
+            classes: (!self.model.allow_deadlock).then_some(classes),
+            group: group.transpose()?,
+            script,
+            hosts,
+            workload,
+            cycles,
+            warmup,
+            interval: self.interval,
+            stage_delay: self.stage_delay,
+            seed: self.seed,
+        })
+    }
+
+    fn script(&self) -> Result<Script, Error> {
+        let (fabric, router, routing) = match &self.routes {
+            Routes::Header(fabric, kind) => (fabric, Some(Router::new(*kind, fabric)?), None),
+            Routes::Tables(routing) => {
+                routing.fabric.check_lids()?;
+                if !routing.tables.fit(&routing.fabric) {
+                    return Err(Error::ForeignTables);
+                }
+                (&routing.fabric, None, Some(routing.clone()))
+            }
+        };
+        let fabric = fabric.clone();
+        Script::new(Situation { fabric, router }, routing, &self.events)
+    }
+
+    fn chosen_hosts(&self, fabric: &Fabric) -> Result<Vec<AdapterId>, Error> {
+        let hosts = match &self.hosts {
+            Some(hosts) => {
+                check_hosts(fabric, hosts)?;
+                hosts.clone()
+            }
+            None => {
+                // A trace says itself who takes part, and what a dead host misses is counted.
+                let any = matches!(self.traffic, Traffic::Trace(_));
+                let works = |id| fabric.adapter_is_live(id) && fabric.adapter(id).computes();
+                let hosts = fabric.adapter_ids().filter(|&id| on_a_switch(fabric, id));
+                hosts.filter(|&id| any || works(id)).collect()
+            }
+        };
+        if hosts.is_empty() {
+            return Err(Error::Traffic("no working host is on a switch".to_owned()));
+        }
+        Ok(hosts)
+    }
+
+    /// The cycles and the warm-up.
+    fn span(&self, workload: &Workload, script: &Script) -> Result<(u64, u64), Error> {
+        let last_event = script.last_cycle();
+        let cycles = self.cycles.unwrap_or(match workload {
+            Workload::Trace(transfers) => transfers.last().map_or(1, |last| last.cycle + 1),
+            _ => DEFAULT_CYCLES.max(last_event + DEFAULT_CYCLES / 2),
+        });
+        within("cycles", cycles, 1, MAX_CYCLES)?;
+        let first_event = match self.events.first() {
+            Some(&(When::At(cycle) | When::After(cycle), _)) if cycle > 0 => cycle,
+            _ => cycles,
+        };
+        let warmup = self.warmup.unwrap_or(match workload {
+            Workload::Stream(_) => (cycles / 5).min(first_event),
+            _ => 0,
+        });
+        within("warmup", warmup, 0, cycles - 1)?;
+        Ok((cycles, warmup))
+    }
+}
+
+fn on_a_switch(fabric: &Fabric, host: AdapterId) -> bool {
+    host.index() < fabric.adapters().len() && fabric.home(Endpoint::Adapter(host)).is_some()
+}
+
+/// Checks that hosts are on switches, and that none is listed twice.
+pub(crate) fn check_hosts(fabric: &Fabric, hosts: &[AdapterId]) -> Result<(), Error> {
+    let mut seen = HashSet::new();
+    for &host in hosts {
+        if host.index() >= fabric.adapters().len() {
+            return Err(Error::Traffic(format!("the fabric has no adapter {host}")));
+        }
+        let fault = match on_a_switch(fabric, host) {
+            false => "is not on a switch",
+            true if !seen.insert(host) => "is listed twice",
+            true => continue,
+        };
+        let name = fabric.describe(Part::Adapter(host));
+        return Err(Error::Traffic(format!("{name} {fault}")));
+    }
+    Ok(())
+}
+
+/// The classes of virtual channels that packets for `hosts` need in the worst state of the run.
+fn classes(script: &Script, hosts: &[AdapterId]) -> u8 {
+    let routers = script.situations().filter_map(|s| s.router.as_ref());
+    routers
+        .map(|router| router.classes(hosts))
+        .max()
+        .unwrap_or(1)
+}
+
+impl Simulation {
+    /// Runs at a load, in flits for each host and cycle. A trace or an all-reduce ignores it.
+    ///
+    /// # Errors
+    /// If the load is not from 0 to 1.
+    pub fn run(&self, load: f64) -> Result<Outcome, Error> {
+        self.run_watched(load, &mut |_| ())
+    }
+
+    /// As [`Self::run`], and now and then tells `progress` the cycle that it has reached.
+    ///
+    /// # Errors
+    /// If the load is not from 0 to 1.
+    pub fn run_watched(&self, load: f64, progress: &mut dyn FnMut(u64)) -> Result<Outcome, Error> {
+        within("load", load, 0.0, 1.0)?;
+        Ok(Run::new(self, load).complete(progress))
+    }
+
+    /// The cycles in which hosts start new traffic.
+    #[must_use]
+    pub fn cycles(&self) -> u64 {
+        self.cycles
+    }
+
+    /// The first cycles, which are not measured.
+    #[must_use]
+    pub fn warmup(&self) -> u64 {
+        self.warmup
+    }
+
+    /// Whether the traffic is of a kind that the load sets the pace of.
+    #[must_use]
+    pub fn takes_load(&self) -> bool {
+        matches!(self.workload, Workload::Stream(_))
+    }
+}

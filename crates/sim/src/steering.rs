@@ -1,0 +1,139 @@
+//! What the switches know in a run: their tables, or a router that reads the header.
+
+use std::ops::Range;
+
+use reweave_fabric::{AdapterId, Fabric, Lid, Peer, Port, SwitchId, Tables};
+use reweave_header::{Router, Step};
+
+use crate::network::{Address, Decision, Exit, Packet, Steer};
+use crate::outcome::Reason;
+use crate::traffic::Replication;
+
+/// The parts that work, and a header-driven router's view of them.
+#[derive(Clone, Debug)]
+pub(crate) struct Situation {
+    pub(crate) fabric: Fabric,
+    pub(crate) router: Option<Router>,
+}
+
+pub(crate) struct Steering<'a> {
+    pub(crate) situation: &'a Situation,
+    /// The first tables and every stage of every plan.
+    tables: &'a [Tables],
+    /// Which of them each switch holds.
+    pub(crate) held: Vec<u32>,
+    replication: Option<&'a Replication>,
+    vcs: u8,
+    /// The virtual channels of each class. `None` if any packet may take any.
+    classes: Option<Vec<Range<u8>>>,
+    /// No path without a loop is longer, even one that meets the tables of several stages.
+    most_links: u32,
+}
+
+impl<'a> Steering<'a> {
+    pub(crate) fn new(
+        situation: &'a Situation,
+        tables: &'a [Tables],
+        replication: Option<&'a Replication>,
+        (vcs, classes): (u8, Option<u8>),
+    ) -> Self {
+        let switches = situation.fabric.switches().len();
+        let share = |count: u8| {
+            let edge = |class: u8| (u16::from(class) * u16::from(vcs)).div_ceil(count.into()) as u8;
+            (0..count)
+                .map(|class| edge(class)..edge(class + 1))
+                .collect()
+        };
+        Self {
+            situation,
+            tables,
+            held: vec![0; switches],
+            replication,
+            vcs,
+            classes: classes.map(share),
+            most_links: 2 * switches as u32 + 2,
+        }
+    }
+
+    pub(crate) fn fabric(&self) -> &'a Fabric {
+        &self.situation.fabric
+    }
+
+    /// The address of a new packet. Where a host has several LIDs, the senders share them out.
+    #[inline]
+    pub(crate) fn address(&self, from: AdapterId, to: AdapterId, entropy: u64) -> Address {
+        if let Some(router) = &self.situation.router {
+            return Address::Header(router.header(from, to, entropy));
+        }
+        let address = self.fabric().adapter(to).address;
+        let offset = from.index() % address.lids().len().max(1);
+        Address::Lid(Lid(address.lid.0 + offset as u16))
+    }
+
+    fn any_vc(&self, port: Port) -> Decision {
+        Decision::Forward(Exit {
+            port,
+            vcs: 0..self.vcs,
+        })
+    }
+
+    #[inline]
+    fn by_table(&self, at: SwitchId, lid: Lid, packet: &Packet) -> Decision {
+        let port = self.tables[self.held[at.index()] as usize].get(at, lid);
+        let reason = match self.fabric().peer(at, port) {
+            Peer::Channel(_) if packet.links > self.most_links => Reason::Loop,
+            Peer::Channel(_) => return self.any_vc(port),
+            Peer::Adapter(host) if host == packet.to => return self.any_vc(port),
+            Peer::Adapter(_) => Reason::WrongHost,
+            Peer::Open if port == Port::NONE => Reason::NoRoute,
+            Peer::Open if port == Port::SELF => Reason::WrongHost,
+            Peer::Open => Reason::NoCable,
+        };
+        Decision::Drop(port, reason)
+    }
+
+    #[inline]
+    fn by_step(&self, step: Step) -> Decision {
+        match (step, &self.classes) {
+            (Step::Deliver(port), _) | (Step::Forward { port, .. }, None) => self.any_vc(port),
+            (Step::Forward { port, class }, Some(classes)) => match classes.get(usize::from(class))
+            {
+                Some(vcs) => Decision::Forward(Exit {
+                    port,
+                    vcs: vcs.clone(),
+                }),
+                None => Decision::Drop(port, Reason::OutOfVcs),
+            },
+            (Step::Fail(failure), _) => Decision::Drop(Port::NONE, Reason::Router(failure)),
+        }
+    }
+}
+
+impl Steer for Steering<'_> {
+    #[inline]
+    fn route(&mut self, at: SwitchId, packet: &mut Packet) -> Decision {
+        match (&mut packet.address, &self.situation.router) {
+            (&mut Address::Lid(lid), _) => self.by_table(at, lid, packet),
+            (Address::Header(header), Some(router)) => self.by_step(router.step(at, header)),
+            (Address::Header(_), None) => unreachable!("a router wrote the header"),
+            (Address::Group(_), _) => Decision::Fork,
+        }
+    }
+
+    fn replicate(
+        &mut self,
+        at: SwitchId,
+        entered: Port,
+        packet: &Packet,
+    ) -> Vec<(Packet, Decision)> {
+        let group = self.replication.expect("only a group's packets fork");
+        let copies = group
+            .replicate(self.fabric(), at, entered, packet)
+            .into_iter();
+        let decide = |port: Option<Port>| match port {
+            Some(port) => self.any_vc(port),
+            None => Decision::Drop(Port::NONE, Reason::NoBranch),
+        };
+        copies.map(|(copy, port)| (copy, decide(port))).collect()
+    }
+}

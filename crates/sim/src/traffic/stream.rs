@@ -1,0 +1,53 @@
+//! Steady traffic: each host creates a packet in each cycle with a fixed chance.
+
+use rand::Rng;
+use reweave_fabric::AdapterId;
+
+use crate::random::Random;
+
+/// Where a host's packets go, by rank among the hosts that take part.
+#[derive(Clone, Debug)]
+pub(crate) enum Destinations {
+    Uniform,
+    Fixed(Vec<u32>),
+    HotSpot { host: AdapterId, share: f64 },
+    EachInTurn,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Stream<'a> {
+    pub(crate) hosts: &'a [AdapterId],
+    destinations: &'a Destinations,
+    /// The logarithm of the chance that a cycle creates no packet.
+    log_quiet: f64,
+}
+
+impl<'a> Stream<'a> {
+    /// `None` at no load.
+    pub(crate) fn new(hosts: &'a [AdapterId], to: &'a Destinations, chance: f64) -> Option<Self> {
+        (chance > 0.0).then(|| Self {
+            hosts,
+            destinations: to,
+            log_quiet: (-chance).ln_1p(),
+        })
+    }
+
+    /// The cycles without a packet before the next: one geometric draw for many coin tosses.
+    #[inline]
+    pub(crate) fn pause(&self, random: &mut Random) -> u64 {
+        ((1.0 - random.random::<f64>()).ln() / self.log_quiet) as u64
+    }
+
+    /// The destination of the packet that the host at `rank` creates after `drawn` others.
+    #[inline]
+    pub(crate) fn destination(&self, rank: u32, drawn: u32, random: &mut Random) -> AdapterId {
+        let count = self.hosts.len() as u32;
+        let to = match *self.destinations {
+            Destinations::Fixed(ref partners) => partners[rank as usize],
+            Destinations::EachInTurn => (rank + 1 + drawn % (count - 1)) % count,
+            Destinations::HotSpot { host, share } if random.random_bool(share) => return host,
+            Destinations::HotSpot { .. } | Destinations::Uniform => random.random_range(0..count),
+        };
+        self.hosts[to as usize]
+    }
+}
