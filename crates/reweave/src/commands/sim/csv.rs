@@ -1,0 +1,51 @@
+//! Results as CSV files. The columns are the keys of the JSON, so the two cannot drift apart.
+
+use std::path::Path;
+
+use anyhow::Result;
+use reweave_formats::csv::row;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::result::Simulated;
+use crate::output;
+
+pub(super) fn write_run(folder: &Path, result: &Simulated) -> Result<()> {
+    write(&folder.join("summary.csv"), &[result])?;
+    write(&folder.join("series.csv"), &result.outcome.series)?;
+    write(&folder.join("events.csv"), &result.outcome.events)?;
+    write(&folder.join("channels.csv"), &result.channels)?;
+    write(&folder.join("drops.csv"), &result.drops)?;
+    write(&folder.join("deadlock.csv"), &result.deadlock_cycle)
+}
+
+/// A heading and a row for each record. With no records the file is empty, and so never stale.
+pub(super) fn write(path: &Path, records: &[impl Serialize]) -> Result<()> {
+    output::write_file(path, |out| {
+        for (index, record) in records.iter().enumerate() {
+            let mut cells = Vec::new();
+            flatten("", serde_json::to_value(record)?, &mut cells);
+            if index == 0 {
+                out.write_all(row(cells.iter().map(|(name, _)| name)).as_bytes())?;
+            }
+            out.write_all(row(cells.iter().map(|(_, cell)| cell)).as_bytes())?;
+        }
+        Ok(())
+    })
+}
+
+/// `{"flits": {"dropped": 8}}` becomes the column `flits_dropped`. Lists have files of their own.
+fn flatten(name: &str, value: Value, cells: &mut Vec<(String, String)>) {
+    let cell = match value {
+        Value::Array(_) => return,
+        Value::Object(fields) => {
+            let joint = if name.is_empty() { "" } else { "_" };
+            let fields = fields.into_iter();
+            return fields.for_each(|(key, value)| flatten(&format!("{name}{joint}{key}"), value, cells));
+        }
+        Value::Null => String::new(),
+        Value::String(text) => text,
+        other => other.to_string(),
+    };
+    cells.push((name.to_owned(), cell));
+}

@@ -1,0 +1,285 @@
+//! `reweave sim`: from flags to an experiment, and one run of it.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Context, Result, anyhow, bail};
+use clap::{Args, ValueEnum};
+use reweave_fabric::{AdapterId, Endpoint, Fabric};
+use reweave_sim::{
+    Experiment, Loads, Method, Model, Multicast, Simulation, Switching, Traffic, read_trace,
+};
+
+use super::result::{Setting, Simulated};
+use super::routes::{RouteArgs, Routes};
+use super::{csv, events, sweep};
+use crate::cli::Globals;
+use crate::output::{self, Answer};
+use crate::progress;
+
+const DEFAULT_LOAD: f64 = 0.1;
+const MAX_TRACE_BYTES: u64 = 2 << 30;
+
+#[derive(Debug, Args)]
+#[command(after_help = events::HELP)]
+pub(crate) struct Simulate {
+    /// A capture file, - for standard input, or a spec
+    fabric: String,
+    #[command(flatten)]
+    routes: RouteArgs,
+    /// Flits that each host creates in a cycle, from 0 to 1 [default: 0.1]
+    #[arg(long, allow_negative_numbers = true)]
+    load: Option<f64>,
+    /// uniform, transpose, bitcomp, bitrev, shuffle, tornado, neighbor, randperm, shift:N,
+    /// hotspot[:SHARE], all-to-all, all-reduce[:FLITS], or trace:FILE (CSV: cycle,from,to[,flits])
+    #[arg(long, value_name = "PATTERN", default_value = "uniform")]
+    traffic: String,
+    /// The hosts that take part: numbers and ranges, a Slurm host list, or a switch for the hosts
+    /// on it; repeat the flag for more [default: all]
+    #[arg(long, value_name = "HOSTS")]
+    hosts: Vec<String>,
+    /// Cycles in which hosts send; the run then goes on until the network is empty [default: 10000]
+    #[arg(long, value_name = "N")]
+    cycles: Option<u64>,
+    /// The first cycles, which are not measured [default: a fifth]
+    #[arg(long, value_name = "N")]
+    warmup: Option<u64>,
+    /// Fixes the result
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// A fault or a plan during the run (see below); repeat the flag for several
+    #[arg(long, value_name = "CYCLE:ACTION")]
+    at: Vec<String>,
+    /// The most cycles that a stage takes to reach a switch
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    stage_delay: u64,
+    /// Run at each of these loads, and find saturation
+    #[arg(long, value_name = "FROM:TO:STEP", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "0.05:1:0.05", conflicts_with_all = ["load", "interval", "multicast"])]
+    sweep: Option<Loads>,
+    /// Print the time series, with this many cycles in a slice
+    #[arg(long, value_name = "N")]
+    interval: Option<u64>,
+    /// Also write the results into this folder, as CSV files
+    #[arg(long, value_name = "DIR")]
+    csv: Option<PathBuf>,
+    #[command(flatten)]
+    model: ModelArgs,
+    #[command(flatten)]
+    multicast: MulticastArgs,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Switches and links")]
+struct ModelArgs {
+    /// Virtual channels on a link [default: 2, or what the router needs]
+    #[arg(long, value_name = "N")]
+    vcs: Option<u8>,
+    /// Flits in the buffer of a virtual channel
+    #[arg(long, value_name = "FLITS", default_value_t = Model::default().buffer)]
+    buffer: u32,
+    /// Flits in a packet
+    #[arg(long, value_name = "FLITS", default_value_t = Model::default().packet)]
+    packet: u32,
+    /// Whether a packet needs room for one flit or for all before it moves on
+    #[arg(long, value_enum, default_value_t)]
+    switching: SwitchingArg,
+    /// Cycles on every cable, or on one, or on all of a switch's; may be repeated [default: 1]
+    #[arg(long, value_name = "[PART=]N")]
+    link_delay: Vec<String>,
+    /// Let any packet take any virtual channel, to show the deadlock that classes prevent
+    #[arg(long)]
+    allow_deadlock: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+enum SwitchingArg {
+    #[default]
+    Wormhole,
+    CutThrough,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Multicast beside the traffic")]
+struct MulticastArgs {
+    /// The group, written as for --hosts
+    #[arg(long, value_name = "HOSTS")]
+    multicast: Vec<String>,
+    /// The sender [default: the first of the group]
+    #[arg(long, value_name = "HOST", requires = "multicast")]
+    from: Option<String>,
+    /// Who makes the copies
+    #[arg(long, value_enum, default_value_t, requires = "multicast")]
+    method: MethodArg,
+    /// Cycles from one multicast to the next [default: 1000, or more for a large group]
+    #[arg(long, value_name = "N", requires = "multicast")]
+    every: Option<u64>,
+    /// Cycles that a member's software takes before it passes a packet on
+    #[arg(long, value_name = "N", default_value_t = 0, requires = "multicast")]
+    overhead: u64,
+    /// Bits of a multicast header that fit in a flit
+    #[arg(long, value_name = "BITS", default_value_t = Model::default().flit_bits)]
+    #[arg(requires = "multicast")]
+    flit_bits: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+enum MethodArg {
+    /// The switches, by a multi-region header
+    #[default]
+    Switches,
+    /// The members, along a binomial tree
+    Tree,
+    /// The sender, one for each member
+    Unicasts,
+}
+
+impl Simulate {
+    pub(super) fn run(self, globals: &Globals) -> Result<Answer> {
+        let routes = self.routes.load(&self.fabric, globals)?;
+        let fabric = routes.fabric().clone();
+        let experiment = self.experiment(routes, &fabric, globals)?;
+        if let Some(folder) = &self.csv {
+            let made = std::fs::create_dir_all(folder);
+            made.with_context(|| format!("cannot make the folder {}", folder.display()))?;
+        }
+        let busy = progress::spinner("preparing");
+        let simulation = experiment.prepare()?;
+        drop(busy);
+        let setting = Setting::new(&self.routes.router, &experiment, &simulation);
+        match &self.sweep {
+            Some(loads) => sweep::run(&simulation, setting, loads, self.csv.as_deref(), globals),
+            None => self.run_once(&simulation, setting, &fabric, globals),
+        }
+    }
+
+    fn run_once(&self, simulation: &Simulation, setting: Setting, fabric: &Fabric, globals: &Globals) -> Result<Answer> {
+        if self.load.is_some() && !simulation.takes_load() {
+            output::warn("a trace or an all-reduce sets its own pace, so --load has no effect");
+        }
+        let (bar, mut shown) = (progress::bar("cycles", simulation.cycles()), 0);
+        let mut show = |cycle: u64| {
+            let cycle = cycle.min(simulation.cycles());
+            bar.inc(cycle - std::mem::replace(&mut shown, cycle));
+        };
+        let start = Instant::now();
+        let outcome = simulation.run_watched(self.load.unwrap_or(DEFAULT_LOAD), &mut show)?;
+        let seconds = start.elapsed().as_secs_f64();
+        drop(bar);
+        if outcome.unfinished_events > 0 && outcome.deadlock.is_none() {
+            let left = outcome.unfinished_events;
+            output::warn(format_args!("the traffic ended before {left} of the events had; give more --cycles"));
+        }
+        let result = Simulated::new(fabric, setting, outcome, seconds, self.interval.is_some());
+        if let Some(folder) = &self.csv {
+            csv::write_run(folder, &result)?;
+        }
+        output::emit(globals, &result)?;
+        Ok((!result.deadlock).into())
+    }
+
+    fn experiment(&self, routes: Routes, fabric: &Fabric, globals: &Globals) -> Result<Experiment> {
+        let mut experiment = match routes {
+            Routes::Tables(routing) => Experiment::with_tables(routing),
+            Routes::Header(_, kind) => Experiment::with_router(fabric, kind),
+        };
+        experiment.model = self.model.model(fabric)?;
+        experiment.model.flit_bits = self.multicast.flit_bits;
+        experiment.multicast = self.multicast.multicast(fabric)?;
+        experiment.traffic = match self.traffic.strip_prefix("trace:") {
+            Some(path) => recorded(Path::new(path), fabric)?,
+            None => self.traffic.parse().map_err(|cause| anyhow!("--traffic: {cause}"))?,
+        };
+        if !self.hosts.is_empty() {
+            experiment.hosts = Some(hosts(fabric, &self.hosts).context("--hosts")?);
+        }
+        for text in &self.at {
+            let event = events::parse(text, fabric, globals);
+            experiment.events.push(event.with_context(|| format!("--at {text:?}"))?);
+        }
+        experiment.cycles = self.cycles;
+        experiment.warmup = self.warmup;
+        experiment.interval = self.interval;
+        experiment.stage_delay = self.stage_delay;
+        experiment.seed = self.seed;
+        Ok(experiment)
+    }
+}
+
+impl ModelArgs {
+    fn model(&self, fabric: &Fabric) -> Result<Model> {
+        let mut model = Model::default();
+        model.vcs = self.vcs;
+        model.buffer = self.buffer;
+        model.packet = self.packet;
+        model.allow_deadlock = self.allow_deadlock;
+        model.switching = match self.switching {
+            SwitchingArg::Wormhole => Switching::Wormhole,
+            SwitchingArg::CutThrough => Switching::CutThrough,
+        };
+        for text in &self.link_delay {
+            let (part, cycles) = text.rsplit_once('=').unzip();
+            let cycles = cycles.unwrap_or(text).parse().ok();
+            let cycles = cycles.with_context(|| format!("--link-delay {text:?}: N must be from 1 to 10000"))?;
+            match part {
+                None => model.link_delay = cycles,
+                Some(part) => {
+                    let parts = fabric.parts_named(part).context("--link-delay")?;
+                    model.cable_delays.extend(parts.into_iter().map(|part| (part, cycles)));
+                }
+            }
+        }
+        Ok(model)
+    }
+}
+
+impl MulticastArgs {
+    fn multicast(&self, fabric: &Fabric) -> Result<Option<Multicast>> {
+        let group = hosts(fabric, &self.multicast).context("--multicast")?;
+        let Some(&first) = group.first() else {
+            return Ok(None);
+        };
+        let from = self.from.as_deref().map(|text| host(fabric, text).context("--from"));
+        let mut multicast = Multicast::new(from.unwrap_or(Ok(first))?, group);
+        multicast.method = match self.method {
+            MethodArg::Switches => Method::Switches,
+            MethodArg::Tree => Method::Tree,
+            MethodArg::Unicasts => Method::Unicasts,
+        };
+        multicast.every = self.every;
+        multicast.overhead = self.overhead;
+        Ok(Some(multicast))
+    }
+}
+
+fn recorded(path: &Path, fabric: &Fabric) -> Result<Traffic> {
+    let name = path.display();
+    let mut text = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| std::io::Read::read_to_end(&mut std::io::Read::take(file, MAX_TRACE_BYTES + 1), &mut text))
+        .with_context(|| format!("cannot read {name}"))?;
+    if text.len() as u64 > MAX_TRACE_BYTES {
+        bail!("{name} is past the limit of 2 GiB for a trace");
+    }
+    let transfers = read_trace(&text, |text| host(fabric, text).map_err(|error| format!("{error:#}")));
+    let transfers = transfers.map_err(|(line, cause)| anyhow!("{name}:{line}: {cause}"))?;
+    Ok(Traffic::Trace(transfers.into()))
+}
+
+fn host(fabric: &Fabric, text: &str) -> Result<AdapterId> {
+    match hosts(fabric, &[text.to_owned()])?[..] {
+        [host] => Ok(host),
+        _ => bail!("{text:?} is not exactly one host"),
+    }
+}
+
+fn hosts(fabric: &Fabric, texts: &[String]) -> Result<Vec<AdapterId>> {
+    let mut hosts = Vec::new();
+    for text in texts {
+        match fabric.endpoint_named(text)? {
+            Endpoint::Adapter(host) => hosts.push(host),
+            Endpoint::Switch(switch) => hosts.extend(fabric.adapters_on(switch)),
+        }
+    }
+    Ok(hosts)
+}

@@ -1,0 +1,189 @@
+//! A run's result for a terminal.
+
+use std::fmt::{self, Display, Formatter};
+
+use reweave_fabric::{count, printable};
+
+use super::result::{Named, Setting, Simulated};
+
+/// The most channels and places of loss that are listed; JSON and CSV have all.
+const LISTED: usize = 5;
+
+pub(super) fn or_dash(value: Option<impl Display>) -> String {
+    value.map_or_else(|| "-".to_owned(), |value| value.to_string())
+}
+
+pub(super) fn tenths(value: Option<f64>) -> String {
+    or_dash(value.map(|value| format!("{value:.1}")))
+}
+
+fn give_or_take(interval: Option<f64>, digits: usize) -> String {
+    interval.map_or_else(String::new, |half| format!(" ± {half:.digits$}"))
+}
+
+impl Display for Setting {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{} traffic by {}, {}, packets of {} flits, buffers of {}, seed {}",
+            self.traffic, self.router, self.switching, self.packet, self.buffer, self.seed
+        )
+    }
+}
+
+impl Display for Named {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (from, to) = (printable(&self.from), printable(&self.to));
+        write!(f, "{from}:{} -> {to}", self.port)
+    }
+}
+
+impl Display for Simulated {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let outcome = &self.outcome;
+        writeln!(f, "{}", self.setting)?;
+        writeln!(f, "hosts       {}; virtual channels: {}", count(outcome.hosts), outcome.vcs)?;
+        self.performance(f)?;
+        self.jobs(f)?;
+        self.accounts(f)?;
+        let rate = outcome.flit_hops as f64 / self.seconds.max(1e-9) / 1e6;
+        writeln!(
+            f,
+            "simulated   {} cycles and {} flit hops in {:.2} s ({rate:.1} million a second)",
+            count(outcome.cycles),
+            count(outcome.flit_hops),
+            self.seconds
+        )?;
+        self.busiest(f)?;
+        self.history(f)?;
+        self.verdict(f)
+    }
+}
+
+impl Simulated {
+    fn performance(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (outcome, latency) = (&self.outcome, &self.outcome.latency);
+        let offered = outcome.offered.map(|load| format!(", of {load} offered"));
+        writeln!(
+            f,
+            "accepted    {:.4}{} flits for each host and cycle{}",
+            outcome.accepted,
+            give_or_take(outcome.accepted_ci, 4),
+            offered.unwrap_or_default()
+        )?;
+        let (Some(mean), Some(hops)) = (latency.mean, outcome.hops_mean) else {
+            return writeln!(f, "latency     no unicast packet was delivered after the warm-up");
+        };
+        writeln!(
+            f,
+            "latency     mean {mean:.1}{}, median {}{}, 99% {}{}, longest {} cycles",
+            give_or_take(latency.mean_ci, 1),
+            or_dash(latency.p50),
+            give_or_take(latency.p50_ci, 1),
+            or_dash(latency.p99),
+            give_or_take(latency.p99_ci, 1),
+            or_dash(latency.max)
+        )?;
+        writeln!(f, "hops        mean {hops:.2}, most {}", or_dash(outcome.hops_max))
+    }
+
+    fn jobs(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if let Some(job) = &self.outcome.all_reduce {
+            let stalled = if job.stalled { "; the last one stalled" } else { "" };
+            let (completed, each) = (count(job.completed), tenths(job.cycles_mean));
+            writeln!(f, "all-reduce  {completed} completed, in {each} cycles each{stalled}")?;
+        }
+        let Some(job) = &self.outcome.multicast else {
+            return Ok(());
+        };
+        writeln!(
+            f,
+            "multicast   {} of {} completed, in {} cycles and {:.0} link flits each",
+            count(job.completed),
+            count(job.sent),
+            tenths(job.latency_mean),
+            job.link_flits
+        )?;
+        writeln!(
+            f,
+            "            copies: {} delivered, {} missed, {} stray; from the source: {}, header bits: {}",
+            count(job.copies),
+            count(job.missed),
+            count(job.stray),
+            count(job.source_packets),
+            count(job.header_bits)
+        )
+    }
+
+    fn accounts(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (packets, flits) = (&self.outcome.packets, &self.outcome.flits);
+        let [injected, delivered, dropped] = [packets.injected, packets.delivered, packets.dropped].map(count);
+        write!(f, "packets     {injected} injected, {delivered} delivered, {dropped} dropped")?;
+        if packets.unsent > 0 {
+            write!(f, "; {} not sent by dead hosts", count(packets.unsent))?;
+        }
+        write!(f, "\nflits       {} injected, ", count(flits.injected))?;
+        if flits.replicated != 0 {
+            let sign = if flits.replicated < 0 { "-" } else { "" };
+            write!(f, "{sign}{} replicated, ", count(flits.replicated.unsigned_abs()))?;
+        }
+        let [delivered, dropped, in_flight] = [flits.delivered, flits.dropped, flits.in_flight].map(count);
+        writeln!(f, "{delivered} delivered, {dropped} dropped, {in_flight} in flight")
+    }
+
+    fn busiest(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut channels: Vec<_> = self.channels.iter().filter(|c| c.load > 0.0).collect();
+        channels.sort_by(|a, b| b.load.total_cmp(&a.load));
+        if !channels.is_empty() {
+            let mean = channels.iter().map(|c| c.load).sum::<f64>() / self.channels.len() as f64;
+            writeln!(f, "\nbusiest channels, in flits a cycle (mean {mean:.3}):")?;
+        }
+        let mut listed = channels.iter().take(LISTED);
+        listed.try_for_each(|c| writeln!(f, "  {:.3}  {}", c.load, c.channel))
+    }
+
+    fn history(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if !self.outcome.events.is_empty() {
+            writeln!(f, "\nevents:")?;
+        }
+        for milestone in &self.outcome.events {
+            writeln!(f, "{:>10}  {}", count(milestone.cycle), milestone.event)?;
+        }
+        if !self.drops.is_empty() {
+            writeln!(f, "\ndropped packets:")?;
+        }
+        for place in self.drops.iter().take(LISTED) {
+            let port = place.port.map(|port| format!(":{port}")).unwrap_or_default();
+            let (packets, switch) = (count(place.packets), printable(&place.switch));
+            writeln!(f, "{packets:>10}  at {switch}{port}: {}", place.reason)?;
+        }
+        if let Some(rest @ [_, ..]) = self.drops.get(LISTED..) {
+            let packets: u64 = rest.iter().map(|place| place.packets).sum();
+            writeln!(f, "{:>10}  elsewhere; --json and --csv list every place", count(packets))?;
+        }
+        if self.prints_series {
+            writeln!(f, "\n     cycle  injected  accepted   latency   dropped  in flight")?;
+            for s in &self.outcome.series {
+                let (cycle, latency) = (count(s.cycle), tenths(s.latency_mean));
+                write!(f, "{cycle:>10}{:10.4}{:10.4}{latency:>10}", s.injected, s.accepted)?;
+                writeln!(f, "{:>10}{:>11}", count(s.dropped), count(s.in_flight))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn verdict(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if self.outcome.saturated {
+            writeln!(f, "\nsaturated, not deadlocked: packets pile up at their sources, so latency grows with --cycles")?;
+        }
+        if let Some(deadlock) = &self.outcome.deadlock {
+            let cycle = count(deadlock.found_at);
+            writeln!(f, "\ndeadlock, found in cycle {cycle}. Each packet waits for the buffer of the next, the last for the first:")?;
+        }
+        for waiting in &self.deadlock_cycle {
+            let (from, to) = (printable(&waiting.source), printable(&waiting.destination));
+            writeln!(f, "  {}, vc {}: {from} to {to}", waiting.channel, waiting.vc)?;
+        }
+        Ok(())
+    }
+}

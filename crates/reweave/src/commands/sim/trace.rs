@@ -1,0 +1,227 @@
+//! `reweave trace`: one packet, hop by hop.
+
+use std::fmt;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use reweave_fabric::{
+    AdapterId, Attachment, Endpoint, Fabric, Guid, Lid, Peer, Port, Routing, SwitchId, printable,
+};
+use reweave_header::{Failure, Kind, Router, Step};
+use reweave_prove::follow;
+use reweave_shape::Seeded;
+use serde::Serialize;
+
+use super::routes::{RouteArgs, Routes};
+use super::text::or_dash;
+use crate::cli::Globals;
+use crate::output::{self, Answer};
+
+#[derive(Debug, Args)]
+#[command(after_help = "Exits 1 if the packet is lost.")]
+pub(crate) struct Trace {
+    /// A capture file, - for standard input, or a spec
+    fabric: String,
+    /// The sender: an adapter, a switch, or a host's number
+    from: String,
+    /// The receiver, likewise; lid:N picks one of several LIDs
+    to: String,
+    #[command(flatten)]
+    routes: RouteArgs,
+    /// Fixes the choices of a router that has several ways
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+}
+
+#[derive(Serialize)]
+struct Journey {
+    router: String,
+    from: String,
+    to: String,
+    delivered: bool,
+    /// The channels crossed.
+    hops: usize,
+    path: Vec<String>,
+    steps: Vec<Visit>,
+    lost: Option<Lost>,
+}
+
+#[derive(Serialize)]
+struct Visit {
+    switch: String,
+    guid: Guid,
+    in_port: Option<Port>,
+    out_port: Option<Port>,
+    /// The class of virtual channel on which it leaves, under a router that has classes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    vc: Option<u8>,
+    /// As the switch receives it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    header: String,
+}
+
+#[derive(Serialize)]
+struct Lost {
+    at: String,
+    port: Option<Port>,
+    reason: String,
+}
+
+/// The switches that a packet reaches, and why it goes no further if it is lost.
+type Way = (Vec<Visit>, Option<String>);
+
+impl Trace {
+    pub(super) fn run(self, globals: &Globals) -> Result<Answer> {
+        let routes = self.routes.load(&self.fabric, globals)?;
+        let fabric = routes.fabric();
+        let from = endpoint(fabric, &self.from).context("FROM")?;
+        let to = endpoint(fabric, &self.to).context("TO")?;
+        let (mut steps, loss) = match &routes {
+            Routes::Tables(routing) => by_tables(routing, from, to, self.lid(fabric, to)),
+            Routes::Header(_, kind) => self.by_header(fabric, *kind, from, to)?,
+        };
+        fill_in_ports(fabric, from, &mut steps);
+        let journey = Journey {
+            router: self.routes.router,
+            from: fabric.name(from),
+            to: fabric.name(to),
+            delivered: loss.is_none(),
+            hops: steps.len().saturating_sub(1),
+            path: steps.iter().map(|visit| visit.switch.clone()).collect(),
+            lost: loss.map(|reason| Lost {
+                at: steps.last().map_or_else(|| fabric.name(from), |last| last.switch.clone()),
+                port: steps.last().and_then(|last| last.out_port),
+                reason,
+            }),
+            steps,
+        };
+        output::emit(globals, &journey)?;
+        Ok(journey.delivered.into())
+    }
+
+    fn lid(&self, fabric: &Fabric, to: Endpoint) -> Lid {
+        let typed = self.to.trim().strip_prefix("lid:").and_then(|n| n.parse().ok());
+        let typed = typed.map(Lid).filter(|&lid| fabric.owner(lid) == Some(to));
+        typed.unwrap_or(fabric.address(to).lid)
+    }
+
+    fn by_header(&self, fabric: &Fabric, kind: Kind, from: Endpoint, to: Endpoint) -> Result<Way> {
+        let router = Router::new(kind, fabric)?;
+        let (source, target) = (host_at(fabric, from)?, host_at(fabric, to)?);
+        let entropy = Seeded::new(self.seed).below(usize::MAX) as u64;
+        let trace = router.trace(source, target, entropy);
+        let has_classes = matches!(kind, Kind::Dor | Kind::Local | Kind::Safety);
+        let visits = trace.hops.iter().map(|hop| {
+            let (port, class) = match hop.step {
+                Step::Forward { port, class } => (port, Some(class)),
+                Step::Deliver(_) if matches!(to, Endpoint::Switch(_)) => (Port::SELF, None),
+                Step::Deliver(port) => (port, None),
+                Step::Fail(_) => (Port::NONE, None),
+            };
+            Visit {
+                vc: class.filter(|_| has_classes),
+                header: hop.header.to_string(),
+                ..Visit::new(fabric, hop.switch, port)
+            }
+        });
+        Ok((visits.collect(), trace.failure.map(|f| f.to_string())))
+    }
+}
+
+/// A name comes before a number, since `0110` is a corner of a hypercube.
+fn endpoint(fabric: &Fabric, text: &str) -> Result<Endpoint> {
+    let mut hosts = fabric.adapter_ids().filter(|&id| fabric.adapter(id).computes());
+    let numbered = text.parse().ok().and_then(|number| hosts.nth(number));
+    let named = fabric.endpoint_named(text);
+    Ok(named.or_else(|error| numbered.map(Endpoint::Adapter).ok_or(error))?)
+}
+
+/// Headers address hosts, so a switch stands for its first one, or its first that works.
+fn host_at(fabric: &Fabric, endpoint: Endpoint) -> Result<AdapterId> {
+    let host = match endpoint {
+        Endpoint::Adapter(adapter) => fabric.home(endpoint).map(|_| adapter),
+        Endpoint::Switch(switch) => {
+            (fabric.adapters_on(switch)).min_by_key(|&host| !fabric.adapter_is_live(host))
+        }
+    };
+    host.with_context(|| {
+        let name = fabric.describe(endpoint.into());
+        format!("this router goes between hosts on switches, and {name} neither is nor has one")
+    })
+}
+
+fn by_tables(routing: &Routing, from: Endpoint, to: Endpoint, lid: Lid) -> Way {
+    let fabric = &routing.fabric;
+    if !fabric.is_live(from) {
+        return (Vec::new(), Some(Failure::SourceDown.to_string()));
+    }
+    let Some((first, _)) = fabric.home(from) else {
+        let joined = matches!((from, to), (Endpoint::Adapter(a), Endpoint::Adapter(b))
+            if a == b || fabric.attachment(a) == Attachment::BackToBack(b));
+        let loss = "it is cabled straight to another adapter";
+        return (Vec::new(), (!joined).then(|| loss.to_owned()));
+    };
+    let path = follow(fabric, &routing.tables, first, lid);
+    let crossed = path.channels.iter().map(|&id| fabric.channel(id));
+    let visits = crossed.map(|channel| (channel.from, channel.port));
+    let visits = visits.chain([(path.last, path.port)]);
+    let visits = visits.map(|(switch, port)| Visit::new(fabric, switch, port));
+    let loss = path.loss.map(|loss| match fabric.is_live(to) {
+        true => format!("{loss} (LID {lid})"),
+        false => format!("{loss} (LID {lid}, which is down)"),
+    });
+    (visits.collect(), loss)
+}
+
+fn fill_in_ports(fabric: &Fabric, from: Endpoint, visits: &mut [Visit]) {
+    let mut entry = fabric.home(from);
+    for visit in visits {
+        let Some((switch, port)) = entry else { return };
+        visit.in_port = Some(port);
+        entry = match visit.out_port.map(|port| fabric.peer(switch, port)) {
+            Some(Peer::Channel(id)) => Some((fabric.channel(id).to, fabric.channel(id).to_port)),
+            _ => None,
+        };
+    }
+}
+
+impl Visit {
+    fn new(fabric: &Fabric, switch: SwitchId, port: Port) -> Self {
+        Self {
+            switch: fabric.name(Endpoint::Switch(switch)),
+            guid: fabric.switch(switch).guid,
+            in_port: None,
+            out_port: (port != Port::NONE).then_some(port),
+            vc: None,
+            header: String::new(),
+        }
+    }
+}
+
+impl fmt::Display for Journey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (from, to) = (printable(&self.from), printable(&self.to));
+        writeln!(f, "{from} to {to}, by {}", self.router)?;
+        let widths = self.path.iter().map(|name| printable(name).chars().count());
+        let width = widths.max().unwrap_or(0);
+        let has_classes = self.steps.iter().any(|visit| visit.vc.is_some());
+        for (number, visit) in self.steps.iter().enumerate() {
+            let [entry, exit] = [visit.in_port, visit.out_port].map(or_dash);
+            let (name, guid) = (printable(&visit.switch), visit.guid);
+            let mut line = format!("{number:3}  {name:width$}  {guid}  port {entry:>3} -> {exit:3}");
+            if has_classes {
+                line += &format!("  vc {}", or_dash(visit.vc));
+            }
+            writeln!(f, "{}", format!("{line}  {}", visit.header).trim_end())?;
+        }
+        match &self.lost {
+            None if self.hops == 1 => write!(f, "delivered in 1 hop"),
+            None => write!(f, "delivered in {} hops", self.hops),
+            Some(Lost { at, port, reason }) => {
+                let port = port.map(|port| format!(":{port}")).unwrap_or_default();
+                write!(f, "lost at {}{port}: {reason}", printable(at))
+            }
+        }
+    }
+}
+
