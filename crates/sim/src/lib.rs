@@ -9,7 +9,7 @@
 //!
 //! let cube = "hypercube:4".parse::<reweave_shape::Spec>()?.build()?;
 //! let mut experiment = Experiment::with_router(&cube, Kind::Local);
-//! let cable = cube.parts_named("0000~0001")?;
+//! let cable = cube.parts_named("0000~0100")?;
 //! experiment.events.push((When::At(5_000), Change::Fail(cable)));
 //!
 //! let outcome = experiment.prepare()?.run(0.2)?;

@@ -266,7 +266,7 @@ pub struct Multicasts {
     pub latency_mean: Option<f64>,
     /// The flits that one multicast put on links, those of hosts included, on average.
     pub link_flits: f64,
-    /// The packets that the source sends for one multicast.
+    /// The packets that the first sender sends for one multicast.
     pub source_packets: usize,
     /// The bits of their multicast headers together.
     pub header_bits: usize,

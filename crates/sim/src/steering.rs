@@ -120,16 +120,9 @@ impl Steer for Steering<'_> {
         }
     }
 
-    fn replicate(
-        &mut self,
-        at: SwitchId,
-        entered: Port,
-        packet: &Packet,
-    ) -> Vec<(Packet, Decision)> {
+    fn replicate(&mut self, at: SwitchId, packet: &Packet) -> Vec<(Packet, Decision)> {
         let group = self.replication.expect("only a group's packets fork");
-        let copies = group
-            .replicate(self.fabric(), at, entered, packet)
-            .into_iter();
+        let copies = group.replicate(self.fabric(), at, packet).into_iter();
         let decide = |port: Option<Port>| match port {
             Some(port) => self.any_vc(port),
             None => Decision::Drop(Port::NONE, Reason::NoBranch),

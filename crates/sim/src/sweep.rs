@@ -37,7 +37,9 @@ impl FromStr for Loads {
         };
         let numbers: Option<Vec<_>> = text.split(':').map(number).collect();
         match numbers.as_deref() {
-            Some(&[from @ (1..), to, step @ (1..)]) if from <= to && (to - from) / step < 10_000 => {
+            Some(&[from @ (1..), to, step @ (1..)])
+                if from <= to && (to - from) / step < 10_000 =>
+            {
                 let loads = (from..=to).step_by(step);
                 Ok(Self(loads.map(|load| load as f64 / UNIT).collect()))
             }

@@ -22,9 +22,23 @@ impl Network {
         while !std::mem::replace(&mut seen[lane as usize], true) {
             lane = next(lane);
         }
-        let rest = std::iter::successors(Some(next(lane)), |&at| Some(next(at)));
-        let cycle = std::iter::once(lane).chain(rest.take_while(|&at| at != lane));
-        Some(cycle.filter_map(|id| self.waiter(fabric, id)).collect())
+        let mut cycle = vec![lane];
+        while next(lane) != cycle[0] {
+            lane = next(lane);
+            cycle.push(lane);
+        }
+        // Where a packet waits for a lane that another holds, that other is stuck behind the same
+        // full buffer. Leaving it out makes the cycle a walk along channels.
+        let links = cycle.iter().zip(cycle.iter().cycle().skip(1));
+        let links = links.filter(|&(&waiter, &on)| {
+            let held = self.lanes[on as usize].out;
+            self.lanes[waiter as usize].out != WAITING || !self.wanted(waiter).contains(&held)
+        });
+        Some(
+            links
+                .filter_map(|(_, &id)| self.waiter(fabric, id))
+                .collect(),
+        )
     }
 
     /// Pairs of a lane and a lane that it waits for, in order. Any one of them can free it.

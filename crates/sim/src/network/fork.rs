@@ -72,7 +72,7 @@ impl Network {
         let Lane { link, front, .. } = self.lanes[id as usize];
         let at = self.layout.switch_at(link);
         let [port, vc] = self.claims[id as usize].seat.to_be_bytes();
-        let copies = steer.replicate(at, Port(port), &self.packets[front]);
+        let copies = steer.replicate(at, &self.packets[front]);
         let branches = copies.into_iter().map(|(copy, decision)| {
             let branch = self.read_port();
             let (flits, header_flits) = (copy.flits, copy.header_flits);

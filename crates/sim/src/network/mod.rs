@@ -66,12 +66,7 @@ pub(crate) trait Steer {
     fn route(&mut self, at: SwitchId, packet: &mut Packet) -> Decision;
 
     /// The copies of a packet for which [`Self::route`] said [`Decision::Fork`].
-    fn replicate(
-        &mut self,
-        at: SwitchId,
-        entered: Port,
-        packet: &Packet,
-    ) -> Vec<(Packet, Decision)>;
+    fn replicate(&mut self, at: SwitchId, packet: &Packet) -> Vec<(Packet, Decision)>;
 }
 
 /// How a packet left the network.

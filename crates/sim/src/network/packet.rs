@@ -15,7 +15,7 @@ pub(super) type PacketId = u32;
 pub(crate) enum Address {
     Lid(Lid),
     Header(Header),
-    Group(Box<crate::traffic::GroupAddress>),
+    Group(Box<reweave_multicast::Header>),
 }
 
 /// Who sent a packet and is told what became of it.

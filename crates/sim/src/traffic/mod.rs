@@ -1,6 +1,7 @@
 //! Who sends what to whom.
 
 mod all_reduce;
+mod caster;
 mod multicast;
 mod permutation;
 mod replication;
@@ -14,10 +15,11 @@ use std::sync::Arc;
 use reweave_fabric::{AdapterId, Fabric};
 
 pub(crate) use self::all_reduce::AllReduce;
-pub(crate) use self::multicast::{Caster, Group};
+pub(crate) use self::caster::Caster;
+pub(crate) use self::multicast::Group;
 pub use self::multicast::{Method, Multicast};
 pub use self::permutation::Permutation;
-pub(crate) use self::replication::{GroupAddress, Replication};
+pub(crate) use self::replication::Replication;
 pub(crate) use self::stream::{Destinations, Stream};
 pub(crate) use self::trace::Replay;
 pub use self::trace::{Transfer, read_trace};

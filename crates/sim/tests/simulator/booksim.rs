@@ -44,7 +44,11 @@ fn at_zero_load_a_packet_takes_five_cycles_for_each_router_and_nine() {
 
 #[test]
 fn the_mesh_matches() {
-    check(by_router("mesh:8x8", Kind::Dor), &[(0.1, 43.0), (0.2, 47.7)], 0.385);
+    check(
+        by_router("mesh:8x8", Kind::Dor),
+        &[(0.1, 43.0), (0.2, 47.7)],
+        0.385,
+    );
 }
 
 #[test]
@@ -62,15 +66,27 @@ fn the_mesh_matches_on_one_virtual_channel() {
 
 #[test]
 fn the_torus_matches() {
-    check(by_router("torus:8x8", Kind::Dor), &[(0.1, 36.5), (0.2, 40.7)], 0.394);
+    check(
+        by_router("torus:8x8", Kind::Dor),
+        &[(0.1, 36.5), (0.2, 40.7)],
+        0.394,
+    );
 }
 
 #[test]
 fn the_cube_matches() {
-    check(by_router("hypercube:6", Kind::Dor), &[(0.1, 30.4), (0.2, 32.1)], 0.851);
+    check(
+        by_router("hypercube:6", Kind::Dor),
+        &[(0.1, 30.4), (0.2, 32.1)],
+        0.851,
+    );
 }
 
 #[test]
 fn the_tree_matches() {
-    check(by_router(TREE, Kind::UpDown), &[(0.1, 33.0), (0.2, 35.8)], 0.617);
+    check(
+        by_router(TREE, Kind::UpDown),
+        &[(0.1, 33.0), (0.2, 35.8)],
+        0.617,
+    );
 }

@@ -11,7 +11,10 @@ pub(crate) fn assert_closed(fabric: &Fabric, deadlock: &Deadlock) {
     let waiters = &deadlock.waiters;
     assert!(waiters.len() >= 2);
     for (waiter, next) in waiters.iter().zip(waiters.iter().cycle().skip(1)) {
-        assert_eq!(fabric.channel(waiter.channel).to, fabric.channel(next.channel).from);
+        assert_eq!(
+            fabric.channel(waiter.channel).to,
+            fabric.channel(next.channel).from
+        );
     }
 }
 
@@ -24,7 +27,11 @@ fn without_dateline(spec: &str) -> Experiment {
 
 #[test]
 fn a_ring_without_its_dateline_deadlocks_all_the_way_round() {
-    for (switching, vcs) in [(Switching::Wormhole, 1), (Switching::CutThrough, 1), (Switching::Wormhole, 2)] {
+    for (switching, vcs) in [
+        (Switching::Wormhole, 1),
+        (Switching::CutThrough, 1),
+        (Switching::Wormhole, 2),
+    ] {
         let mut experiment = without_dateline("torus:8");
         experiment.traffic = "tornado".parse().unwrap();
         experiment.model.switching = switching;
@@ -42,7 +49,14 @@ fn a_deadlock_in_one_ring_is_found_while_another_still_flows() {
     let jam = (0..8).map(|from| (0, from, (from + 3) % 8, 10_000));
     experiment.traffic = trace(jam.chain([(0, 32, 33, 10_000_000)]));
     let outcome = run(&experiment, 0.0);
-    assert!(outcome.deadlock.unwrap().waiters.iter().all(|w| w.from < AdapterId(8)));
+    assert!(
+        outcome
+            .deadlock
+            .unwrap()
+            .waiters
+            .iter()
+            .all(|w| w.from < AdapterId(8))
+    );
     assert!(outcome.cycles < 1_000_000 && outcome.series.last().unwrap().accepted > 0.0);
 }
 
@@ -59,12 +73,15 @@ fn the_worst_congestion_is_no_deadlock() {
 #[test]
 fn local_routing_gets_the_channels_that_its_faults_need_and_deadlocks_on_fewer() {
     let cube = build("hypercube:4");
-    let fabric = cube.with_state(&named(&cube, "0000~0001"), State::Down);
+    let fabric = cube.with_state(&named(&cube, "0000~0100"), State::Down);
     let mut experiment = Experiment::with_router(&fabric, Kind::Local);
     (experiment.model.packet, experiment.model.buffer) = (16, 2);
     experiment.cycles = Some(100_000);
     let outcome = run(&experiment, 1.0);
-    assert_eq!((outcome.vcs, outcome.packets.dropped, outcome.deadlock), (3, 0, None));
+    assert_eq!(
+        (outcome.vcs, outcome.packets.dropped, outcome.deadlock),
+        (3, 0, None)
+    );
 
     experiment.model.vcs = Some(1);
     assert!(refusal(&experiment).contains("needs 3 virtual channels"));

@@ -10,7 +10,9 @@ use crate::{build, by_router, named, refusal, routed, run, switch, trace};
 /// Each place of loss as (switch, reason, packets).
 fn losses(fabric: &Fabric, outcome: &Outcome) -> Vec<(String, Reason, u64)> {
     let drops = outcome.drops.iter();
-    drops.map(|d| (fabric.switch(d.switch).name.clone(), d.reason, d.packets)).collect()
+    drops
+        .map(|d| (fabric.switch(d.switch).name.clone(), d.reason, d.packets))
+        .collect()
 }
 
 #[test]
@@ -19,7 +21,9 @@ fn a_packet_is_lost_before_on_or_not_at_all_after_a_cable_that_fails() {
     let fate = |cycle| {
         let mut experiment = Experiment::with_router(&line, Kind::Dor);
         experiment.traffic = trace([(0, 0, 3, 8)]);
-        experiment.events.push((When::At(cycle), Change::Fail(named(&line, "(1)~(2)"))));
+        experiment
+            .events
+            .push((When::At(cycle), Change::Fail(named(&line, "(1)~(2)"))));
         losses(&line, &run(&experiment, 0.0)).pop()
     };
     // The head is given the cable in cycle 8, and the tail is over it in cycle 19.
@@ -38,10 +42,14 @@ fn losses_start_with_a_fault_and_end_with_its_return() {
         (When::At(3_000), Change::Fail(parts.clone())),
         (When::After(3_000), Change::Return(parts)),
     ];
+    experiment.interval = Some(100);
     let outcome = run(&experiment, 0.3);
     for sample in &outcome.series {
         let expected = (3_000..6_000).contains(&sample.cycle);
-        assert!(sample.cycle == 6_000 || (sample.dropped > 0) == expected, "{sample:?}");
+        assert!(
+            sample.cycle == 6_000 || (sample.dropped > 0) == expected,
+            "{sample:?}"
+        );
     }
     assert!(outcome.packets.unsent > 0);
     for (place, reason, _) in losses(&mesh, &outcome) {
@@ -59,9 +67,17 @@ fn routers_that_see_a_fault_lose_only_what_was_in_it() {
     ];
     for (spec, kind, part) in cases {
         let mut experiment = by_router(spec, kind);
-        experiment.events.push((When::At(3_000), Change::Fail(named(&build(spec), part))));
+        experiment
+            .events
+            .push((When::At(3_000), Change::Fail(named(&build(spec), part))));
         let outcome = run(&experiment, 0.1);
-        assert!(outcome.series.iter().all(|s| s.dropped == 0 || s.cycle == 3_000), "{kind}");
+        assert!(
+            outcome
+                .series
+                .iter()
+                .all(|s| s.dropped == 0 || s.cycle == 3_000),
+            "{kind}"
+        );
         assert!(outcome.deadlock.is_none() && outcome.accepted > 0.09);
     }
 }
@@ -98,10 +114,16 @@ fn every_flit_is_accounted_for_whatever_fails_whenever() {
                     Change::Fail(vec![part])
                 }
             };
-            experiment.events.push((When::After(seeded.below(70) as u64), change));
+            experiment
+                .events
+                .push((When::After(seeded.below(70) as u64), change));
         }
         let outcome = run(&experiment, [0.2, 1.0][seeded.below(2)]);
-        assert_eq!((&outcome.deadlock, outcome.unfinished_events), (&None, 0), "seed {seed}");
+        assert_eq!(
+            (&outcome.deadlock, outcome.unfinished_events),
+            (&None, 0),
+            "seed {seed}"
+        );
         dropped += outcome.packets.dropped;
     }
     assert!(dropped > 10_000);
@@ -125,7 +147,10 @@ fn bad_tables_lose_packets_where_they_are_bad() {
         let mut experiment = Experiment::with_tables(routing);
         experiment.traffic = trace([(0, 1, 3, 8)]);
         experiment.model.vcs = Some(1);
-        assert_eq!(losses(&line, &run(&experiment, 0.0)), [("(1)".to_owned(), reason, 1)]);
+        assert_eq!(
+            losses(&line, &run(&experiment, 0.0)),
+            [("(1)".to_owned(), reason, 1)]
+        );
     }
 }
 
@@ -141,7 +166,10 @@ fn a_stage_waits_for_its_switches_and_then_for_the_packets_from_before() {
     (experiment.cycles, experiment.stage_delay) = (Some(1_000), 0);
     let cycles = |experiment: &Experiment| {
         let events = run(experiment, 0.0).events;
-        events.iter().map(|milestone| milestone.cycle).collect::<Vec<_>>()
+        events
+            .iter()
+            .map(|milestone| milestone.cycle)
+            .collect::<Vec<_>>()
     };
     // The first packet arrives in cycle 29 and the second, which is later than stage 1, in 44.
     experiment.traffic = trace([(0, 0, 3, 8), (15, 0, 3, 8), (40, 0, 3, 8)]);
@@ -168,5 +196,7 @@ fn events_that_cannot_happen_are_refused() {
     let (fail, back) = (Change::Fail(part()), Change::Return(part()));
     assert!(refused(vec![(When::At(5), back.clone())]).contains("not down"));
     assert!(refused(vec![(When::At(5), Change::Repair)]).contains("no tables"));
-    assert!(refused(vec![(When::At(5), fail), (When::At(4), back)]).contains("event 2 (return 000"));
+    assert!(
+        refused(vec![(When::At(5), fail), (When::At(4), back)]).contains("event 2 (return 000")
+    );
 }

@@ -5,6 +5,7 @@ mod booksim;
 mod deadlock;
 mod faults;
 mod model;
+mod multicast;
 mod reference;
 mod sweep;
 mod traffic;
@@ -83,8 +84,14 @@ fn run(experiment: &Experiment, load: f64) -> Outcome {
     let (flits, packets) = (outcome.flits, outcome.packets);
     assert!(flits.balance(), "{flits:?}");
     assert_eq!(flits.in_flight > 0, outcome.deadlock.is_some());
-    assert_eq!(outcome.drops.iter().map(|d| d.flits).sum::<u64>(), flits.dropped);
-    assert_eq!(outcome.series.iter().map(|s| s.dropped).sum::<u64>(), packets.dropped);
+    assert_eq!(
+        outcome.drops.iter().map(|d| d.flits).sum::<u64>(),
+        flits.dropped
+    );
+    assert_eq!(
+        outcome.series.iter().map(|s| s.dropped).sum::<u64>(),
+        packets.dropped
+    );
     if outcome.deadlock.is_none() && outcome.multicast.is_none() {
         assert_eq!(packets.injected, packets.delivered + packets.dropped);
     }
@@ -99,5 +106,9 @@ fn refusal(experiment: &Experiment) -> String {
 #[track_caller]
 fn assert_near(value: f64, expected: f64, tolerance: f64) {
     let off = (value / expected - 1.0).abs();
-    assert!(off <= tolerance, "{value} is {:.1}% off {expected}", 100.0 * off);
+    assert!(
+        off <= tolerance,
+        "{value} is {:.1}% off {expected}",
+        100.0 * off
+    );
 }

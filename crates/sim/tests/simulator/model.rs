@@ -39,9 +39,9 @@ fn a_slow_link_carries_its_share_of_the_fastest() {
 
 #[test]
 fn a_long_cable_adds_its_delay_and_needs_a_buffer_to_match() {
-    let fabric = build("mesh:2x2");
+    let fabric = build("mesh:3");
     let mut experiment = Experiment::with_router(&fabric, Kind::Dor);
-    experiment.model.cable_delays = vec![(named(&fabric, "00~01")[0], 200)];
+    experiment.model.cable_delays = vec![(named(&fabric, "(0)~(1)")[0], 200)];
     experiment.traffic = trace([(0, 0, 1, 8)]);
     assert_eq!(run(&experiment, 0.0).latency.max, Some(19 + 199));
     // Two buffers of 16 flits for each round trip of a credit.
@@ -73,7 +73,10 @@ fn the_confidence_intervals_cover_the_long_run_about_19_times_in_20() {
         latency += u32::from(off <= outcome.latency.mean_ci.unwrap());
         accepted += u32::from((outcome.accepted - 0.3).abs() <= outcome.accepted_ci.unwrap());
     }
-    assert!((87..100).contains(&latency) && (87..100).contains(&accepted), "{latency} {accepted}");
+    assert!(
+        (87..100).contains(&latency) && (87..100).contains(&accepted),
+        "{latency} {accepted}"
+    );
 }
 
 #[test]
@@ -86,7 +89,10 @@ fn percentiles_are_those_of_the_packets() {
     };
     experiment.traffic = trace((0..200).map(|n| (n * 100, 0, to(n), 8)));
     let latency = run(&experiment, 0.0).latency;
-    assert_eq!([latency.p50, latency.p99, latency.max], [19, 49, 84].map(Some));
+    assert_eq!(
+        [latency.p50, latency.p99, latency.max],
+        [19, 49, 84].map(Some)
+    );
 }
 
 #[test]
@@ -103,7 +109,11 @@ fn channel_loads_are_what_dimension_order_predicts() {
     assert_near(load("(0,1)~(0,2)"), 0.2, 0.06);
     assert_near(load("(0,0)~(0,1)"), 0.15, 0.06);
     let carried: f64 = outcome.channel_loads.iter().sum();
-    assert_near(carried, outcome.accepted * 16.0 * outcome.hops_mean.unwrap(), 0.001);
+    assert_near(
+        carried,
+        outcome.accepted * 16.0 * outcome.hops_mean.unwrap(),
+        0.001,
+    );
 }
 
 #[test]
@@ -111,7 +121,10 @@ fn idle_cycles_cost_nothing_and_the_series_stays_short() {
     let mut experiment = by_router("mesh:8x8", Kind::Dor);
     experiment.traffic = trace([(0, 0, 1, 8), (900_000_000_000, 0, 1, 8)]);
     let outcome = run(&experiment, 0.0);
-    assert_eq!((outcome.cycles, outcome.packets.delivered), (900_000_000_020, 2));
+    assert_eq!(
+        (outcome.cycles, outcome.packets.delivered),
+        (900_000_000_020, 2)
+    );
     assert!(outcome.series.len() <= 200);
     experiment.traffic = trace([(0, 0, 1, 100_000)]);
     assert!((100..=200).contains(&run(&experiment, 0.0).series.len()));
@@ -127,13 +140,20 @@ fn settings_that_make_no_sense_are_refused_by_name() {
         (|e| e.model.link_delay = 0, "link-delay is 0"),
         (|e| e.warmup = Some(10_000), "warmup is 10000"),
         (|e| e.hosts = Some(vec![AdapterId(1); 2]), "listed twice"),
-        (|e| (e.model.switching, e.model.packet) = (Switching::CutThrough, 17), "cut-through needs"),
+        (
+            |e| (e.model.switching, e.model.packet) = (Switching::CutThrough, 17),
+            "cut-through needs",
+        ),
     ];
     let torus = by_router("torus:5x5", Kind::Dor);
     for (spoil, message) in cases {
         let mut experiment = torus.clone();
         spoil(&mut experiment);
-        assert!(refusal(&experiment).contains(message), "{}", refusal(&experiment));
+        assert!(
+            refusal(&experiment).contains(message),
+            "{}",
+            refusal(&experiment)
+        );
     }
     for load in [-0.1, 1.5, f64::NAN] {
         assert!(torus.prepare().unwrap().run(load).is_err());

@@ -42,9 +42,15 @@ struct Reference {
 
 fn far_end(fabric: &Fabric, (node, port, vc): Seat) -> Seat {
     let (node, port) = match node {
-        Endpoint::Adapter(_) => fabric.home(node).map(|(s, p)| (Endpoint::Switch(s), p)).unwrap(),
+        Endpoint::Adapter(_) => fabric
+            .home(node)
+            .map(|(s, p)| (Endpoint::Switch(s), p))
+            .unwrap(),
         Endpoint::Switch(switch) => match fabric.peer(switch, Port(port)) {
-            Peer::Channel(c) => (Endpoint::Switch(fabric.channel(c).to), fabric.channel(c).to_port),
+            Peer::Channel(c) => (
+                Endpoint::Switch(fabric.channel(c).to),
+                fabric.channel(c).to_port,
+            ),
             Peer::Adapter(host) => (Endpoint::Adapter(host), Port(1)),
             Peer::Open => panic!("no cable"),
         },
@@ -54,7 +60,11 @@ fn far_end(fabric: &Fabric, (node, port, vc): Seat) -> Seat {
 
 impl Reference {
     /// The first candidate after the arbiter's last winner.
-    fn pick(&self, arbiter: (&'static str, Seat), among: impl Iterator<Item = (u8, u8)>) -> Option<(u8, u8)> {
+    fn pick(
+        &self,
+        arbiter: (&'static str, Seat),
+        among: impl Iterator<Item = (u8, u8)>,
+    ) -> Option<(u8, u8)> {
         among.min_by_key(|&candidate| (Some(&candidate) <= self.winners.get(&arbiter), candidate))
     }
 
@@ -65,13 +75,17 @@ impl Reference {
     fn send(&mut self, fabric: &Fabric, out: Seat, flit: Flit, arrival: u64) {
         let output = self.outputs.entry(out).or_default();
         *output = (output.0 + 1, flit.left > 1);
-        self.flits.entry(arrival).or_default().push((far_end(fabric, out), flit));
+        self.flits
+            .entry(arrival)
+            .or_default()
+            .push((far_end(fabric, out), flit));
     }
 
     fn receive(&mut self, fabric: &Fabric, model: &Model, now: u64) {
         for (seat, flit) in self.flits.remove(&now).unwrap_or_default() {
             if seat.0 == Endpoint::Adapter(flit.to) {
-                self.latencies.extend((flit.left == 1).then_some(now - flit.created));
+                self.latencies
+                    .extend((flit.left == 1).then_some(now - flit.created));
                 let back = self.credits.entry(now + 1 + u64::from(model.link_delay));
                 back.or_default().push(far_end(fabric, seat));
             } else {
@@ -84,12 +98,20 @@ impl Reference {
     }
 
     /// Pairs of an input and the output virtual channel that it wins.
-    fn allocate(&self, model: &Model, node: Endpoint, heads: &[(Seat, Flit, Stage)]) -> Vec<(Seat, Seat)> {
+    fn allocate(
+        &self,
+        model: &Model,
+        node: Endpoint,
+        heads: &[(Seat, Flit, Stage)],
+    ) -> Vec<(Seat, Seat)> {
         let mut asks = Vec::new();
         for &(input, flit, stage) in heads {
-            let Stage::Allocating(port) = stage else { continue };
+            let Stage::Allocating(port) = stage else {
+                continue;
+            };
             for out in (0..model.vcs.unwrap()).map(|vc| (node, port, vc)) {
-                let fits = model.switching == Switching::Wormhole || self.room(model, out) >= flit.left;
+                let fits =
+                    model.switching == Switching::Wormhole || self.room(model, out) >= flit.left;
                 if fits && !self.outputs.get(&out).is_some_and(|output| output.1) {
                     asks.push((input, out));
                 }
@@ -99,7 +121,11 @@ impl Reference {
     }
 
     /// Each output grants to one input, and each input accepts one grant.
-    fn islip(&self, [grant, accept]: [&'static str; 2], asks: Vec<(Seat, Seat)>) -> Vec<(Seat, Seat)> {
+    fn islip(
+        &self,
+        [grant, accept]: [&'static str; 2],
+        asks: Vec<(Seat, Seat)>,
+    ) -> Vec<(Seat, Seat)> {
         let key = |seat: Seat| (seat.1, seat.2);
         let granted = |&(input, out): &(Seat, Seat)| {
             let rivals = asks.iter().filter(|ask| ask.1 == out).map(|ask| key(ask.0));
@@ -122,9 +148,14 @@ impl Reference {
             Stage::Sending(port, vc) => Some((input, (node, port, vc))),
             _ => None,
         });
-        let ready: Vec<_> = sending.filter(|&(_, out)| self.room(model, out) > 0).collect();
+        let ready: Vec<_> = sending
+            .filter(|&(_, out)| self.room(model, out) > 0)
+            .collect();
         let port = |seat: Seat| (seat.0, seat.1, 0);
-        let mut bids: Vec<_> = ready.iter().map(|&(input, out)| (port(input), port(out))).collect();
+        let mut bids: Vec<_> = ready
+            .iter()
+            .map(|&(input, out)| (port(input), port(out)))
+            .collect();
         bids.sort_unstable();
         bids.dedup();
 
@@ -135,13 +166,21 @@ impl Reference {
             self.buffers.get_mut(&input).unwrap().1 = Stage::Sending(out.1, out.2);
         }
         for &(input, flit, _) in heads.iter().filter(|head| head.2 == Stage::Routing) {
-            let Endpoint::Switch(switch) = node else { unreachable!() };
-            let exit = routing.tables.get(switch, fabric.adapter(flit.to).address.lid);
+            let Endpoint::Switch(switch) = node else {
+                unreachable!()
+            };
+            let exit = routing
+                .tables
+                .get(switch, fabric.adapter(flit.to).address.lid);
             self.buffers.get_mut(&input).unwrap().1 = Stage::Allocating(exit.0);
         }
         for (from, to) in self.islip(["grant", "accept"], bids) {
-            let rivals = ready.iter().filter(|&&(input, out)| (port(input), port(out)) == (from, to));
-            let (_, vc) = self.pick(("vc", from), rivals.clone().map(|r| (0, r.0.2))).unwrap();
+            let rivals = ready
+                .iter()
+                .filter(|&&(input, out)| (port(input), port(out)) == (from, to));
+            let (_, vc) = self
+                .pick(("vc", from), rivals.clone().map(|r| (0, r.0.2)))
+                .unwrap();
             let &(input, out) = rivals.into_iter().find(|rival| rival.0.2 == vc).unwrap();
             self.winners.insert(("grant", to), (from.1, 0));
             self.winners.insert(("accept", from), (to.1, 0));
@@ -152,21 +191,45 @@ impl Reference {
                 *stage = Stage::Routing;
             }
             self.send(fabric, out, flit, now + 2 + delay);
-            self.credits.entry(now + 1 + delay).or_default().push(far_end(fabric, input));
+            self.credits
+                .entry(now + 1 + delay)
+                .or_default()
+                .push(far_end(fabric, input));
         }
     }
 
-    fn inject(&mut self, fabric: &Fabric, model: &Model, host: Endpoint, queue: &mut VecDeque<Flit>, now: u64) {
-        let Some(&flit) = queue.front().filter(|flit| flit.created <= now) else { return };
+    fn inject(
+        &mut self,
+        fabric: &Fabric,
+        model: &Model,
+        host: Endpoint,
+        queue: &mut VecDeque<Flit>,
+        now: u64,
+    ) {
+        let Some(&flit) = queue.front().filter(|flit| flit.created <= now) else {
+            return;
+        };
         let arbiter = ("host", (host, 0, 0));
         let vcs = (0..model.vcs.unwrap()).map(|vc| (host, 1, vc));
-        let held = vcs.clone().find(|out| self.outputs.get(out).is_some_and(|output| output.1));
-        let needed = if held.is_none() && model.switching == Switching::CutThrough { flit.left } else { 1 };
-        let open = vcs.filter(|&out| held.is_none_or(|held| held == out) && self.room(model, out) >= needed);
+        let held = vcs
+            .clone()
+            .find(|out| self.outputs.get(out).is_some_and(|output| output.1));
+        let needed = if held.is_none() && model.switching == Switching::CutThrough {
+            flit.left
+        } else {
+            1
+        };
+        let open = vcs
+            .filter(|&out| held.is_none_or(|held| held == out) && self.room(model, out) >= needed);
         if let Some((port, vc)) = self.pick(arbiter, open.map(|out| (out.1, out.2))) {
             self.winners.insert(arbiter, (port, vc));
             queue.pop_front();
-            self.send(fabric, (host, port, vc), flit, now + 1 + u64::from(model.link_delay));
+            self.send(
+                fabric,
+                (host, port, vc),
+                flit,
+                now + 1 + u64::from(model.link_delay),
+            );
         }
     }
 
@@ -176,7 +239,11 @@ impl Reference {
         let mut queues = vec![VecDeque::new(); fabric.adapters().len()];
         for &(created, from, to, flits) in packets {
             let to = AdapterId(to);
-            queues[from as usize].extend((1..=flits as u32).rev().map(|left| Flit { to, created, left }));
+            queues[from as usize].extend((1..=flits as u32).rev().map(|left| Flit {
+                to,
+                created,
+                left,
+            }));
         }
         let (mut network, mut now) = (Self::default(), 0);
         while network.latencies.len() < packets.len() {
@@ -195,11 +262,16 @@ impl Reference {
 
 #[test]
 fn the_fast_network_matches_the_obvious_one_in_every_cycle() {
-    let specs = ["mesh:4x3", "fattree:levels=2,radix=6", "random:8,degree=3,hosts=3,seed=2"];
+    let specs = [
+        "mesh:4x3",
+        "fattree:levels=2,radix=6",
+        "random:8,degree=3,hosts=3,seed=2",
+    ];
     let routings = specs.map(|spec| routed(&build(spec)));
     for seed in 0..60 {
         let (routing, mut seeded) = (&routings[seed % 3], Seeded::new(seed as u64));
-        let mut between = |least: usize, most: usize| (least + seeded.below(most - least + 1)) as u32;
+        let mut between =
+            |least: usize, most: usize| (least + seeded.below(most - least + 1)) as u32;
         let mut experiment = Experiment::with_tables(routing.clone());
         let model = &mut experiment.model;
         model.vcs = Some(between(1, 4) as u8);
@@ -208,10 +280,18 @@ fn the_fast_network_matches_the_obvious_one_in_every_cycle() {
         if model.buffer >= model.packet && between(0, 1) == 1 {
             model.switching = Switching::CutThrough;
         }
-        let (last_host, span) = (routing.fabric.adapters().len() - 1, between(1, 600) as usize);
+        let (last_host, span) = (
+            routing.fabric.adapters().len() - 1,
+            between(1, 600) as usize,
+        );
         let mut packet = |_| {
             let (cycle, flits) = (between(0, span), between(1, model.packet as usize));
-            (cycle.into(), between(0, last_host), between(0, last_host), flits.into())
+            (
+                cycle.into(),
+                between(0, last_host),
+                between(0, last_host),
+                flits.into(),
+            )
         };
         let mut packets: Vec<(u64, _, _, u64)> = (0..300).map(&mut packet).collect();
         packets.sort_by_key(|packet| packet.0);

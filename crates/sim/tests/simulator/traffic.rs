@@ -57,7 +57,13 @@ fn a_hot_spot_holds_everyone_to_the_rate_of_its_one_link() {
 #[test]
 fn chosen_hosts_keep_to_themselves() {
     let fabric = build("mesh:4x4");
-    for pattern in ["uniform", "all-to-all", "all-reduce", "neighbor", "hotspot:0.5"] {
+    for pattern in [
+        "uniform",
+        "all-to-all",
+        "all-reduce",
+        "neighbor",
+        "hotspot:0.5",
+    ] {
         let mut experiment = with_pattern("mesh:4x4", pattern);
         experiment.hosts = Some((4..8).map(AdapterId).collect());
         let outcome = run(&experiment, 0.2);
@@ -77,11 +83,17 @@ fn an_all_reduce_takes_two_laps_of_dependent_steps() {
     let outcome = run(&experiment, 0.0);
     let job = outcome.all_reduce.unwrap();
     // 14 steps, each of one packet through two routers.
-    assert_eq!((job.completed, job.cycles_mean, job.stalled), (1, Some(14.0 * 19.0), false));
+    assert_eq!(
+        (job.completed, job.cycles_mean, job.stalled),
+        (1, Some(14.0 * 19.0), false)
+    );
     assert_eq!(outcome.packets.delivered, 14 * 8);
 
     let outcome = run(&with_pattern("torus:8", "all-reduce:100"), 0.0);
-    assert_eq!(outcome.flits.delivered, outcome.all_reduce.unwrap().completed * 14 * 8 * 100);
+    assert_eq!(
+        outcome.flits.delivered,
+        outcome.all_reduce.unwrap().completed * 14 * 8 * 100
+    );
 }
 
 #[test]
@@ -91,7 +103,10 @@ fn an_all_reduce_that_loses_a_packet_stalls() {
     experiment.events.push((When::At(600), Change::Fail(cable)));
     let outcome = run(&experiment, 0.0);
     let job = outcome.all_reduce.unwrap();
-    assert_eq!((job.completed, job.stalled, outcome.deadlock), (2, true, None));
+    assert_eq!(
+        (job.completed, job.stalled, outcome.deadlock),
+        (2, true, None)
+    );
 }
 
 #[test]
@@ -99,15 +114,26 @@ fn a_message_is_cut_into_packets() {
     let mut experiment = by_router("mesh:4x4", Kind::Dor);
     experiment.traffic = trace([(50, 3, 4, 1), (0, 0, 5, 20)]);
     let outcome = run(&experiment, 0.0);
-    assert_eq!((outcome.packets.delivered, outcome.flits.delivered), (4, 21));
+    assert_eq!(
+        (outcome.packets.delivered, outcome.flits.delivered),
+        (4, 21)
+    );
 }
 
 #[test]
 fn patterns_that_do_not_fit_are_refused() {
-    assert!(refusal(&with_pattern("mesh:3x4", "transpose")).contains("a square number of hosts, not 12"));
+    assert!(
+        refusal(&with_pattern("mesh:3x4", "transpose"))
+            .contains("a square number of hosts, not 12")
+    );
     assert!(refusal(&with_pattern("mesh:3x4", "bitrev")).contains("a power of two"));
     assert!(refusal(&with_pattern("mesh:3x4", "hotspot:2")).contains("share is 2"));
-    assert!("hot".parse::<Traffic>().unwrap_err().contains("there are uniform"));
+    assert!(
+        "hot"
+            .parse::<Traffic>()
+            .unwrap_err()
+            .contains("there are uniform")
+    );
 }
 
 #[test]
@@ -117,9 +143,13 @@ fn a_trace_is_read_as_a_spreadsheet_writes_it_and_errors_name_the_line() {
         "b, \"2\"" => Ok(AdapterId(1)),
         _ => Err(format!("no {name}")),
     };
-    let text = "\u{feff}cycle,from,to,flits\r\n# a note\r\n\r\n5, a ,\"b, \"\"2\"\"\",9\r\n0,a,a\r\n";
+    let text =
+        "\u{feff}cycle,from,to,flits\r\n# a note\r\n\r\n5, a ,\"b, \"\"2\"\"\",9\r\n0,a,a\r\n";
     let transfers = read_trace(text.as_bytes(), host).unwrap();
-    let rows: Vec<_> = transfers.iter().map(|t| (t.cycle, t.to.0, t.flits)).collect();
+    let rows: Vec<_> = transfers
+        .iter()
+        .map(|t| (t.cycle, t.to.0, t.flits))
+        .collect();
     assert_eq!(rows, [(5, 1, Some(9)), (0, 0, None)]);
     let bad = [
         ("1,a,c", "no c"),

@@ -1,11 +1,13 @@
 //! `reweave sim`: from flags to an experiment, and one run of it.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, ValueEnum};
-use reweave_fabric::{AdapterId, Endpoint, Fabric};
+use reweave_fabric::{Fabric};
 use reweave_sim::{
     Experiment, Loads, Method, Model, Multicast, Simulation, Switching, Traffic, read_trace,
 };
@@ -14,6 +16,7 @@ use super::result::{Setting, Simulated};
 use super::routes::{RouteArgs, Routes};
 use super::{csv, events, sweep};
 use crate::cli::Globals;
+use crate::hosts::{self, Hosts};
 use crate::output::{self, Answer};
 use crate::progress;
 
@@ -34,10 +37,8 @@ pub(crate) struct Simulate {
     /// hotspot[:SHARE], all-to-all, all-reduce[:FLITS], or trace:FILE (CSV: cycle,from,to[,flits])
     #[arg(long, value_name = "PATTERN", default_value = "uniform")]
     traffic: String,
-    /// The hosts that take part: numbers and ranges, a Slurm host list, or a switch for the hosts
-    /// on it; repeat the flag for more [default: all]
-    #[arg(long, value_name = "HOSTS")]
-    hosts: Vec<String>,
+    #[arg(long, value_name = "HOSTS", help = format!("The hosts that take part. {}", hosts::HELP))]
+    hosts: Option<String>,
     /// Cycles in which hosts send; the run then goes on until the network is empty [default: 10000]
     #[arg(long, value_name = "N")]
     cycles: Option<u64>,
@@ -104,9 +105,9 @@ enum SwitchingArg {
 struct MulticastArgs {
     /// The group, written as for --hosts
     #[arg(long, value_name = "HOSTS")]
-    multicast: Vec<String>,
-    /// The sender [default: the first of the group]
-    #[arg(long, value_name = "HOST", requires = "multicast")]
+    multicast: Option<String>,
+    /// The senders, which all start at once [default: the first of the group]
+    #[arg(long, value_name = "HOSTS", requires = "multicast")]
     from: Option<String>,
     /// Who makes the copies
     #[arg(long, value_enum, default_value_t, requires = "multicast")]
@@ -190,8 +191,8 @@ impl Simulate {
             Some(path) => recorded(Path::new(path), fabric)?,
             None => self.traffic.parse().map_err(|cause| anyhow!("--traffic: {cause}"))?,
         };
-        if !self.hosts.is_empty() {
-            experiment.hosts = Some(hosts(fabric, &self.hosts).context("--hosts")?);
+        if let Some(text) = &self.hosts {
+            experiment.hosts = Some(Hosts::of(fabric).parse(text).context("--hosts")?);
         }
         for text in &self.at {
             let event = events::parse(text, fabric, globals);
@@ -235,12 +236,13 @@ impl ModelArgs {
 
 impl MulticastArgs {
     fn multicast(&self, fabric: &Fabric) -> Result<Option<Multicast>> {
-        let group = hosts(fabric, &self.multicast).context("--multicast")?;
-        let Some(&first) = group.first() else {
+        let Some(text) = &self.multicast else {
             return Ok(None);
         };
-        let from = self.from.as_deref().map(|text| host(fabric, text).context("--from"));
-        let mut multicast = Multicast::new(from.unwrap_or(Ok(first))?, group);
+        let hosts = Hosts::of(fabric);
+        let group = hosts.parse(text).context("--multicast")?;
+        let from = self.from.as_deref().map(|text| hosts.parse(text).context("--from"));
+        let mut multicast = Multicast::new(from.transpose()?.unwrap_or(vec![group[0]]), group);
         multicast.method = match self.method {
             MethodArg::Switches => Method::Switches,
             MethodArg::Tree => Method::Tree,
@@ -255,31 +257,14 @@ impl MulticastArgs {
 fn recorded(path: &Path, fabric: &Fabric) -> Result<Traffic> {
     let name = path.display();
     let mut text = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| std::io::Read::read_to_end(&mut std::io::Read::take(file, MAX_TRACE_BYTES + 1), &mut text))
+    File::open(path)
+        .and_then(|file| file.take(MAX_TRACE_BYTES + 1).read_to_end(&mut text))
         .with_context(|| format!("cannot read {name}"))?;
     if text.len() as u64 > MAX_TRACE_BYTES {
         bail!("{name} is past the limit of 2 GiB for a trace");
     }
-    let transfers = read_trace(&text, |text| host(fabric, text).map_err(|error| format!("{error:#}")));
+    let hosts = Hosts::of(fabric);
+    let transfers = read_trace(&text, |text| hosts.one(text).map_err(|error| format!("{error:#}")));
     let transfers = transfers.map_err(|(line, cause)| anyhow!("{name}:{line}: {cause}"))?;
     Ok(Traffic::Trace(transfers.into()))
-}
-
-fn host(fabric: &Fabric, text: &str) -> Result<AdapterId> {
-    match hosts(fabric, &[text.to_owned()])?[..] {
-        [host] => Ok(host),
-        _ => bail!("{text:?} is not exactly one host"),
-    }
-}
-
-fn hosts(fabric: &Fabric, texts: &[String]) -> Result<Vec<AdapterId>> {
-    let mut hosts = Vec::new();
-    for text in texts {
-        match fabric.endpoint_named(text)? {
-            Endpoint::Adapter(host) => hosts.push(host),
-            Endpoint::Switch(switch) => hosts.extend(fabric.adapters_on(switch)),
-        }
-    }
-    Ok(hosts)
 }

@@ -15,6 +15,7 @@ use serde::Serialize;
 use super::routes::{RouteArgs, Routes};
 use super::text::or_dash;
 use crate::cli::Globals;
+use crate::hosts::Hosts;
 use crate::output::{self, Answer};
 
 #[derive(Debug, Args)]
@@ -130,10 +131,8 @@ impl Trace {
 
 /// A name comes before a number, since `0110` is a corner of a hypercube.
 fn endpoint(fabric: &Fabric, text: &str) -> Result<Endpoint> {
-    let mut hosts = fabric.adapter_ids().filter(|&id| fabric.adapter(id).computes());
-    let numbered = text.parse().ok().and_then(|number| hosts.nth(number));
-    let named = fabric.endpoint_named(text);
-    Ok(named.or_else(|error| numbered.map(Endpoint::Adapter).ok_or(error))?)
+    let numbered = || Hosts::of(fabric).one(text).ok().map(Endpoint::Adapter);
+    Ok(fabric.endpoint_named(text).or_else(|error| numbered().ok_or(error))?)
 }
 
 /// Headers address hosts, so a switch stands for its first one, or its first that works.
