@@ -80,15 +80,32 @@ impl<'a> Caster<'a> {
         }
     }
 
-    fn pass_on(&self, sender: &Sender, rank: usize, (created, owner): (u64, Owner), hosts: &mut Hosts) {
+    fn pass_on(
+        &self,
+        sender: &Sender,
+        rank: usize,
+        (created, owner): (u64, Owner),
+        hosts: &mut Hosts,
+    ) {
         for child in sender.children(rank) {
-            let message = Message::unicast(sender.ranks[child], self.group.packet.into(), created, owner);
+            let message = Message::unicast(
+                sender.ranks[child],
+                self.group.packet.into(),
+                created,
+                owner,
+            );
             hosts.post(sender.ranks[rank], message);
         }
     }
 
     /// Takes note of a packet of the multicast `number` that has left the network.
-    pub(crate) fn ended(&mut self, now: u64, number: u32, (packet, fate): (&Packet, Fate), hosts: &mut Hosts) {
+    pub(crate) fn ended(
+        &mut self,
+        now: u64,
+        number: u32,
+        (packet, fate): (&Packet, Fate),
+        hosts: &mut Hosts,
+    ) {
         self.link_flits += u64::from(packet.links) * u64::from(packet.flits);
         let Fate::Delivered(host) = fate else {
             return;
@@ -96,7 +113,9 @@ impl<'a> Caster<'a> {
         let sender = &self.group.senders[number as usize % self.group.senders.len()];
         let slot = &mut self.open[number as usize];
         let member = sender.rank(host).filter(|&rank| rank > 0);
-        let first = member.zip(slot.as_mut()).filter(|(rank, open)| !open.reached[*rank]);
+        let first = member
+            .zip(slot.as_mut())
+            .filter(|(rank, open)| !open.reached[*rank]);
         let Some((rank, open)) = first else {
             self.stray += 1;
             return;
@@ -109,7 +128,12 @@ impl<'a> Caster<'a> {
             self.latency += u128::from(now - open.started);
             *slot = None;
         }
-        self.pass_on(sender, rank, (now + self.group.overhead, packet.owner), hosts);
+        self.pass_on(
+            sender,
+            rank,
+            (now + self.group.overhead, packet.owner),
+            hosts,
+        );
     }
 
     pub(crate) fn outcome(&self) -> Multicasts {
@@ -118,7 +142,12 @@ impl<'a> Caster<'a> {
             sent,
             completed: self.completed,
             copies: self.copies,
-            missed: self.open.iter().flatten().map(|open| open.missing as u64).sum(),
+            missed: self
+                .open
+                .iter()
+                .flatten()
+                .map(|open| open.missing as u64)
+                .sum(),
             stray: self.stray,
             latency_mean: (self.completed > 0).then(|| self.latency as f64 / self.completed as f64),
             link_flits: self.link_flits as f64 / sent.max(1) as f64,

@@ -76,11 +76,22 @@ pub(super) struct Sender {
 }
 
 impl Group {
-    pub(crate) fn new(multicast: &Multicast, fabric: &Fabric, model: &Model) -> Result<Self, Error> {
-        let Multicast { from, to, method, .. } = multicast;
+    pub(crate) fn new(
+        multicast: &Multicast,
+        fabric: &Fabric,
+        model: &Model,
+    ) -> Result<Self, Error> {
+        let Multicast {
+            from, to, method, ..
+        } = multicast;
         check_hosts(fabric, from)?;
         check_hosts(fabric, to)?;
-        within("senders times members", from.len() * to.len(), 1, MAX_SENDERS_TIMES_MEMBERS)?;
+        within(
+            "senders times members",
+            from.len() * to.len(),
+            1,
+            MAX_SENDERS_TIMES_MEMBERS,
+        )?;
         let unhurried = (2 * to.len() as u64 * u64::from(model.packet)).max(1_000);
         let every = multicast.every.unwrap_or(unhurried);
         within("every", every, 1, MAX_CYCLES)?;
@@ -99,11 +110,17 @@ impl Group {
 }
 
 impl Sender {
-    fn new(from: AdapterId, multicast: &Multicast, replication: Option<&Replication>) -> Result<Self, Error> {
+    fn new(
+        from: AdapterId,
+        multicast: &Multicast,
+        replication: Option<&Replication>,
+    ) -> Result<Self, Error> {
         let members = multicast.to.iter().copied().filter(|&host| host != from);
         let mut ranks: Vec<_> = std::iter::once(from).chain(members).collect();
         if ranks.len() < 2 {
-            return Err(Error::Traffic("the group has no member but its sender".to_owned()));
+            return Err(Error::Traffic(
+                "the group has no member but its sender".to_owned(),
+            ));
         }
         ranks.sort_unstable_by_key(|host| host.0.wrapping_sub(from.0));
         let headers = replication.map(|switches| switches.headers(from, &ranks[1..]));

@@ -25,7 +25,12 @@ fn refusal(cause: impl Display) -> Error {
 
 impl Replication {
     pub(super) fn new(fabric: &Fabric, model: &Model) -> Result<Self, Error> {
-        let Model { packet, buffer, flit_bits, .. } = *model;
+        let Model {
+            packet,
+            buffer,
+            flit_bits,
+            ..
+        } = *model;
         let Some(spare) = buffer.checked_sub(packet) else {
             return Err(refusal(format_args!(
                 "it needs a buffer that holds a packet, but {buffer} flits are fewer than {packet}"

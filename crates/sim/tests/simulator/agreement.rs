@@ -47,7 +47,9 @@ fn shortest_paths_on_a_ring_deadlock() {
 fn swapped_detour(fabric: &Fabric, (dead_y, dead_x): (u32, u32)) -> Routing {
     let place = |id: SwitchId| {
         let name = &fabric.switch(id).name;
-        let (y, x) = name[name.find('(').unwrap() + 1..name.len() - 1].split_once(',').unwrap();
+        let (y, x) = name[name.find('(').unwrap() + 1..name.len() - 1]
+            .split_once(',')
+            .unwrap();
         (y.parse::<u32>().ok(), x.parse::<u32>().ok())
     };
     tabulate(fabric, |at, to| {
@@ -55,7 +57,9 @@ fn swapped_detour(fabric: &Fabric, (dead_y, dead_x): (u32, u32)) -> Routing {
             return None;
         };
         let next = match place(at) {
-            (Some(y), Some(x)) if y == to_y || (to_y, x) == (dead_y, dead_x) => format!("root0({y},*)"),
+            (Some(y), Some(x)) if y == to_y || (to_y, x) == (dead_y, dead_x) => {
+                format!("root0({y},*)")
+            }
             (Some(_), Some(x)) => format!("root0(*,{x})"),
             (Some(y), None) => format!("leaf({y},{to_x})"),
             (None, x) => format!("leaf({to_y},{})", x?),
@@ -100,7 +104,11 @@ fn proved_tables_survive_overload_on_one_lane() {
             for (switching, packet) in [(Switching::Wormhole, 16), (Switching::CutThrough, 4)] {
                 (experiment.model.switching, experiment.model.packet) = (switching, packet);
                 let outcome = run(&experiment, 1.0);
-                assert_eq!((outcome.deadlock, outcome.packets.dropped), (None, 0), "{spec}");
+                assert_eq!(
+                    (outcome.deadlock, outcome.packets.dropped),
+                    (None, 0),
+                    "{spec}"
+                );
                 assert!(outcome.saturated);
             }
         }

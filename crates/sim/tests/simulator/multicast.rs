@@ -15,7 +15,10 @@ fn cast(
     to: impl IntoIterator<Item = u32>,
     method: Method,
 ) -> Experiment {
-    let mut multicast = Multicast::new(vec![AdapterId(from)], to.into_iter().map(AdapterId).collect());
+    let mut multicast = Multicast::new(
+        vec![AdapterId(from)],
+        to.into_iter().map(AdapterId).collect(),
+    );
     multicast.method = method;
     let mut experiment = Experiment::with_router(fabric, Kind::UpDown);
     experiment.multicast = Some(multicast);
@@ -116,7 +119,9 @@ fn replication_never_deadlocks_even_among_rival_senders_in_an_overloaded_network
         let multicast = experiment.multicast.as_mut().unwrap();
         multicast.every = Some(5 + seeded.below(100) as u64);
         let rivals = hosts[2..].iter().rev().take(seeded.below(12));
-        multicast.from.extend(rivals.map(|&host| AdapterId(host as u32)));
+        multicast
+            .from
+            .extend(rivals.map(|&host| AdapterId(host as u32)));
         let model = &mut experiment.model;
         model.vcs = Some(1 + seeded.below(2) as u8);
         model.packet = 1 + seeded.below(12) as u32;

@@ -41,7 +41,8 @@ fn flatten(name: &str, value: Value, cells: &mut Vec<(String, String)>) {
         Value::Object(fields) => {
             let joint = if name.is_empty() { "" } else { "_" };
             let fields = fields.into_iter();
-            return fields.for_each(|(key, value)| flatten(&format!("{name}{joint}{key}"), value, cells));
+            return fields
+                .for_each(|(key, value)| flatten(&format!("{name}{joint}{key}"), value, cells));
         }
         Value::Null => String::new(),
         Value::String(text) => text,

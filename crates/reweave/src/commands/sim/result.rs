@@ -97,7 +97,13 @@ impl Named {
 }
 
 impl Simulated {
-    pub(super) fn new(fabric: &Fabric, setting: Setting, outcome: Outcome, seconds: f64, prints_series: bool) -> Self {
+    pub(super) fn new(
+        fabric: &Fabric,
+        setting: Setting,
+        outcome: Outcome,
+        seconds: f64,
+        prints_series: bool,
+    ) -> Self {
         let host = |id: AdapterId| fabric.name(Endpoint::Adapter(id));
         let waiters = outcome.deadlock.iter().flat_map(|found| &found.waiters);
         let waiters = waiters.map(|waiter| Waiting {

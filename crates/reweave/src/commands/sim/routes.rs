@@ -25,7 +25,9 @@ pub(super) struct RouteArgs {
 }
 
 fn routers() -> PossibleValuesParser {
-    PossibleValuesParser::new(std::iter::once(TABLES).chain(Kind::ALL.iter().map(|kind| kind.name())))
+    PossibleValuesParser::new(
+        std::iter::once(TABLES).chain(Kind::ALL.iter().map(|kind| kind.name())),
+    )
 }
 
 pub(super) enum Routes {
@@ -48,7 +50,9 @@ impl RouteArgs {
             (Some(kind), []) => Ok(Routes::Header(input::fabric(fabric, globals)?, kind)),
             (Some(kind), _) => bail!("--router {kind} works from the header and takes no --tables"),
             (None, []) => fresh(input::fabric(fabric, globals)?).map(Routes::Tables),
-            (None, paths) => Ok(Routes::Tables(input::routing(fabric, paths, globals)?.routing)),
+            (None, paths) => Ok(Routes::Tables(
+                input::routing(fabric, paths, globals)?.routing,
+            )),
         }
     }
 }

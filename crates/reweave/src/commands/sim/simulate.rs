@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, ValueEnum};
-use reweave_fabric::{Fabric};
+use reweave_fabric::Fabric;
 use reweave_sim::{
     Experiment, Loads, Method, Model, Multicast, Simulation, Switching, Traffic, read_trace,
 };
@@ -154,7 +154,13 @@ impl Simulate {
         }
     }
 
-    fn run_once(&self, simulation: &Simulation, setting: Setting, fabric: &Fabric, globals: &Globals) -> Result<Answer> {
+    fn run_once(
+        &self,
+        simulation: &Simulation,
+        setting: Setting,
+        fabric: &Fabric,
+        globals: &Globals,
+    ) -> Result<Answer> {
         if self.load.is_some() && !simulation.takes_load() {
             output::warn("a trace or an all-reduce sets its own pace, so --load has no effect");
         }
@@ -169,7 +175,9 @@ impl Simulate {
         drop(bar);
         if outcome.unfinished_events > 0 && outcome.deadlock.is_none() {
             let left = outcome.unfinished_events;
-            output::warn(format_args!("the traffic ended before {left} of the events had; give more --cycles"));
+            output::warn(format_args!(
+                "the traffic ended before {left} of the events had; give more --cycles"
+            ));
         }
         let result = Simulated::new(fabric, setting, outcome, seconds, self.interval.is_some());
         if let Some(folder) = &self.csv {
@@ -189,14 +197,19 @@ impl Simulate {
         experiment.multicast = self.multicast.multicast(fabric)?;
         experiment.traffic = match self.traffic.strip_prefix("trace:") {
             Some(path) => recorded(Path::new(path), fabric)?,
-            None => self.traffic.parse().map_err(|cause| anyhow!("--traffic: {cause}"))?,
+            None => self
+                .traffic
+                .parse()
+                .map_err(|cause| anyhow!("--traffic: {cause}"))?,
         };
         if let Some(text) = &self.hosts {
             experiment.hosts = Some(Hosts::of(fabric).parse(text).context("--hosts")?);
         }
         for text in &self.at {
             let event = events::parse(text, fabric, globals);
-            experiment.events.push(event.with_context(|| format!("--at {text:?}"))?);
+            experiment
+                .events
+                .push(event.with_context(|| format!("--at {text:?}"))?);
         }
         experiment.cycles = self.cycles;
         experiment.warmup = self.warmup;
@@ -221,12 +234,15 @@ impl ModelArgs {
         for text in &self.link_delay {
             let (part, cycles) = text.rsplit_once('=').unzip();
             let cycles = cycles.unwrap_or(text).parse().ok();
-            let cycles = cycles.with_context(|| format!("--link-delay {text:?}: N must be from 1 to 10000"))?;
+            let cycles = cycles
+                .with_context(|| format!("--link-delay {text:?}: N must be from 1 to 10000"))?;
             match part {
                 None => model.link_delay = cycles,
                 Some(part) => {
                     let parts = fabric.parts_named(part).context("--link-delay")?;
-                    model.cable_delays.extend(parts.into_iter().map(|part| (part, cycles)));
+                    model
+                        .cable_delays
+                        .extend(parts.into_iter().map(|part| (part, cycles)));
                 }
             }
         }
@@ -241,7 +257,10 @@ impl MulticastArgs {
         };
         let hosts = Hosts::of(fabric);
         let group = hosts.parse(text).context("--multicast")?;
-        let from = self.from.as_deref().map(|text| hosts.parse(text).context("--from"));
+        let from = self
+            .from
+            .as_deref()
+            .map(|text| hosts.parse(text).context("--from"));
         let mut multicast = Multicast::new(from.transpose()?.unwrap_or(vec![group[0]]), group);
         multicast.method = match self.method {
             MethodArg::Switches => Method::Switches,
@@ -264,7 +283,9 @@ fn recorded(path: &Path, fabric: &Fabric) -> Result<Traffic> {
         bail!("{name} is past the limit of 2 GiB for a trace");
     }
     let hosts = Hosts::of(fabric);
-    let transfers = read_trace(&text, |text| hosts.one(text).map_err(|error| format!("{error:#}")));
+    let transfers = read_trace(&text, |text| {
+        hosts.one(text).map_err(|error| format!("{error:#}"))
+    });
     let transfers = transfers.map_err(|(line, cause)| anyhow!("{name}:{line}: {cause}"))?;
     Ok(Traffic::Trace(transfers.into()))
 }

@@ -46,7 +46,11 @@ pub(super) fn run(
         csv::write(&folder.join("sweep.csv"), &sweep.points)?;
     }
     let seconds = start.elapsed().as_secs_f64();
-    let result = Swept { setting, seconds, sweep };
+    let result = Swept {
+        setting,
+        seconds,
+        sweep,
+    };
     output::emit(globals, &result)?;
     Ok((!result.sweep.deadlock).into())
 }
@@ -54,7 +58,10 @@ pub(super) fn run(
 impl fmt::Display for Swept {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}\n", self.setting)?;
-        writeln!(f, " offered  accepted   latency       ±       99%   dropped")?;
+        writeln!(
+            f,
+            " offered  accepted   latency       ±       99%   dropped"
+        )?;
         for point in &self.sweep.points {
             let state = match point {
                 _ if point.deadlock => "  deadlock",
@@ -68,7 +75,9 @@ impl fmt::Display for Swept {
         }
         let first_failure = self.sweep.points.iter().find(|p| p.saturated || p.deadlock);
         match (self.sweep.saturation, first_failure) {
-            (_, Some(point)) if point.deadlock => write!(f, "\ndeadlocks at a load of {}", point.offered)?,
+            (_, Some(point)) if point.deadlock => {
+                write!(f, "\ndeadlocks at a load of {}", point.offered)?
+            }
             (Some(load), _) => write!(f, "\nsaturates above a load of {load:.4}")?,
             (None, Some(_)) => write!(f, "\nsaturated at every load")?,
             (None, None) => write!(f, "\nnot saturated at any of these loads")?,

@@ -42,7 +42,12 @@ impl Display for Simulated {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let outcome = &self.outcome;
         writeln!(f, "{}", self.setting)?;
-        writeln!(f, "hosts       {}; virtual channels: {}", count(outcome.hosts), outcome.vcs)?;
+        writeln!(
+            f,
+            "hosts       {}; virtual channels: {}",
+            count(outcome.hosts),
+            outcome.vcs
+        )?;
         self.performance(f)?;
         self.jobs(f)?;
         self.accounts(f)?;
@@ -72,7 +77,10 @@ impl Simulated {
             offered.unwrap_or_default()
         )?;
         let (Some(mean), Some(hops)) = (latency.mean, outcome.hops_mean) else {
-            return writeln!(f, "latency     no unicast packet was delivered after the warm-up");
+            return writeln!(
+                f,
+                "latency     no unicast packet was delivered after the warm-up"
+            );
         };
         writeln!(
             f,
@@ -84,14 +92,25 @@ impl Simulated {
             give_or_take(latency.p99_ci, 1),
             or_dash(latency.max)
         )?;
-        writeln!(f, "hops        mean {hops:.2}, most {}", or_dash(outcome.hops_max))
+        writeln!(
+            f,
+            "hops        mean {hops:.2}, most {}",
+            or_dash(outcome.hops_max)
+        )
     }
 
     fn jobs(&self, f: &mut Formatter<'_>) -> fmt::Result {
         if let Some(job) = &self.outcome.all_reduce {
-            let stalled = if job.stalled { "; the last one stalled" } else { "" };
+            let stalled = if job.stalled {
+                "; the last one stalled"
+            } else {
+                ""
+            };
             let (completed, each) = (count(job.completed), tenths(job.cycles_mean));
-            writeln!(f, "all-reduce  {completed} completed, in {each} cycles each{stalled}")?;
+            writeln!(
+                f,
+                "all-reduce  {completed} completed, in {each} cycles each{stalled}"
+            )?;
         }
         let Some(job) = &self.outcome.multicast else {
             return Ok(());
@@ -117,18 +136,30 @@ impl Simulated {
 
     fn accounts(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (packets, flits) = (&self.outcome.packets, &self.outcome.flits);
-        let [injected, delivered, dropped] = [packets.injected, packets.delivered, packets.dropped].map(count);
-        write!(f, "packets     {injected} injected, {delivered} delivered, {dropped} dropped")?;
+        let [injected, delivered, dropped] =
+            [packets.injected, packets.delivered, packets.dropped].map(count);
+        write!(
+            f,
+            "packets     {injected} injected, {delivered} delivered, {dropped} dropped"
+        )?;
         if packets.unsent > 0 {
             write!(f, "; {} not sent by dead hosts", count(packets.unsent))?;
         }
         write!(f, "\nflits       {} injected, ", count(flits.injected))?;
         if flits.replicated != 0 {
             let sign = if flits.replicated < 0 { "-" } else { "" };
-            write!(f, "{sign}{} replicated, ", count(flits.replicated.unsigned_abs()))?;
+            write!(
+                f,
+                "{sign}{} replicated, ",
+                count(flits.replicated.unsigned_abs())
+            )?;
         }
-        let [delivered, dropped, in_flight] = [flits.delivered, flits.dropped, flits.in_flight].map(count);
-        writeln!(f, "{delivered} delivered, {dropped} dropped, {in_flight} in flight")
+        let [delivered, dropped, in_flight] =
+            [flits.delivered, flits.dropped, flits.in_flight].map(count);
+        writeln!(
+            f,
+            "{delivered} delivered, {dropped} dropped, {in_flight} in flight"
+        )
     }
 
     fn busiest(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -153,19 +184,33 @@ impl Simulated {
             writeln!(f, "\ndropped packets:")?;
         }
         for place in self.drops.iter().take(LISTED) {
-            let port = place.port.map(|port| format!(":{port}")).unwrap_or_default();
+            let port = place
+                .port
+                .map(|port| format!(":{port}"))
+                .unwrap_or_default();
             let (packets, switch) = (count(place.packets), printable(&place.switch));
             writeln!(f, "{packets:>10}  at {switch}{port}: {}", place.reason)?;
         }
         if let Some(rest @ [_, ..]) = self.drops.get(LISTED..) {
             let packets: u64 = rest.iter().map(|place| place.packets).sum();
-            writeln!(f, "{:>10}  elsewhere; --json and --csv list every place", count(packets))?;
+            writeln!(
+                f,
+                "{:>10}  elsewhere; --json and --csv list every place",
+                count(packets)
+            )?;
         }
         if self.prints_series {
-            writeln!(f, "\n     cycle  injected  accepted   latency   dropped  in flight")?;
+            writeln!(
+                f,
+                "\n     cycle  injected  accepted   latency   dropped  in flight"
+            )?;
             for s in &self.outcome.series {
                 let (cycle, latency) = (count(s.cycle), tenths(s.latency_mean));
-                write!(f, "{cycle:>10}{:10.4}{:10.4}{latency:>10}", s.injected, s.accepted)?;
+                write!(
+                    f,
+                    "{cycle:>10}{:10.4}{:10.4}{latency:>10}",
+                    s.injected, s.accepted
+                )?;
                 writeln!(f, "{:>10}{:>11}", count(s.dropped), count(s.in_flight))?;
             }
         }
@@ -174,15 +219,25 @@ impl Simulated {
 
     fn verdict(&self, f: &mut Formatter<'_>) -> fmt::Result {
         if self.outcome.saturated {
-            writeln!(f, "\nsaturated, not deadlocked: packets pile up at their sources, so latency grows with --cycles")?;
+            writeln!(
+                f,
+                "\nsaturated, not deadlocked: packets pile up at their sources, so latency grows with --cycles"
+            )?;
         }
         if let Some(deadlock) = &self.outcome.deadlock {
             let cycle = count(deadlock.found_at);
-            writeln!(f, "\ndeadlock, found in cycle {cycle}. Each packet waits for the buffer of the next, the last for the first:")?;
+            writeln!(
+                f,
+                "\ndeadlock, found in cycle {cycle}. Each packet waits for the buffer of the next, the last for the first:"
+            )?;
         }
         for waiting in &self.deadlock_cycle {
             let (from, to) = (printable(&waiting.source), printable(&waiting.destination));
-            writeln!(f, "  {}, vc {}: {from} to {to}", waiting.channel, waiting.vc)?;
+            writeln!(
+                f,
+                "  {}, vc {}: {from} to {to}",
+                waiting.channel, waiting.vc
+            )?;
         }
         Ok(())
     }

@@ -90,7 +90,9 @@ impl Trace {
             hops: steps.len().saturating_sub(1),
             path: steps.iter().map(|visit| visit.switch.clone()).collect(),
             lost: loss.map(|reason| Lost {
-                at: steps.last().map_or_else(|| fabric.name(from), |last| last.switch.clone()),
+                at: steps
+                    .last()
+                    .map_or_else(|| fabric.name(from), |last| last.switch.clone()),
                 port: steps.last().and_then(|last| last.out_port),
                 reason,
             }),
@@ -101,7 +103,11 @@ impl Trace {
     }
 
     fn lid(&self, fabric: &Fabric, to: Endpoint) -> Lid {
-        let typed = self.to.trim().strip_prefix("lid:").and_then(|n| n.parse().ok());
+        let typed = self
+            .to
+            .trim()
+            .strip_prefix("lid:")
+            .and_then(|n| n.parse().ok());
         let typed = typed.map(Lid).filter(|&lid| fabric.owner(lid) == Some(to));
         typed.unwrap_or(fabric.address(to).lid)
     }
@@ -132,7 +138,9 @@ impl Trace {
 /// A name comes before a number, since `0110` is a corner of a hypercube.
 fn endpoint(fabric: &Fabric, text: &str) -> Result<Endpoint> {
     let numbered = || Hosts::of(fabric).one(text).ok().map(Endpoint::Adapter);
-    Ok(fabric.endpoint_named(text).or_else(|error| numbered().ok_or(error))?)
+    Ok(fabric
+        .endpoint_named(text)
+        .or_else(|error| numbered().ok_or(error))?)
 }
 
 /// Headers address hosts, so a switch stands for its first one, or its first that works.
@@ -207,7 +215,8 @@ impl fmt::Display for Journey {
         for (number, visit) in self.steps.iter().enumerate() {
             let [entry, exit] = [visit.in_port, visit.out_port].map(or_dash);
             let (name, guid) = (printable(&visit.switch), visit.guid);
-            let mut line = format!("{number:3}  {name:width$}  {guid}  port {entry:>3} -> {exit:3}");
+            let mut line =
+                format!("{number:3}  {name:width$}  {guid}  port {entry:>3} -> {exit:3}");
             if has_classes {
                 line += &format!("  vc {}", or_dash(visit.vc));
             }
@@ -223,4 +232,3 @@ impl fmt::Display for Journey {
         }
     }
 }
-
