@@ -85,6 +85,19 @@ pub fn read_files(paths: &[PathBuf], fabric: &Fabric) -> Result<Laid, Diagnostic
     pile.finish(&all)
 }
 
+/// Restates tables that come with a fabric of their own, such as those read from the switches.
+///
+/// # Errors
+/// If they are for another fabric.
+pub fn restate(name: &str, routing: Routing, fabric: &Fabric) -> Result<Laid, Diagnostic> {
+    let laid = stored::lay(name, routing, fabric)?;
+    Ok(Laid {
+        native: false,
+        stored: Vec::new(),
+        ..laid
+    })
+}
+
 fn not_tables(name: &str, found: &str) -> Diagnostic {
     let expected = "expected forwarding tables (.rwt, .lfts, the output of ibroute or dump_fts, \
                     or opensm.fdbs)";

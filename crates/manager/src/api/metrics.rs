@@ -1,0 +1,150 @@
+//! The status in Prometheus's text format.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use reweave_fabric::State;
+
+use crate::Status;
+use crate::manager::Trouble;
+
+pub(super) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+
+#[derive(Default)]
+struct Exposition(String);
+
+impl Exposition {
+    /// One metric, with a value for each set of labels.
+    fn family(&mut self, name: &str, help: &str, samples: impl IntoIterator<Item = (String, f64)>) {
+        let kind = if name.ends_with("_total") {
+            "counter"
+        } else {
+            "gauge"
+        };
+        let _ = writeln!(
+            self.0,
+            "# HELP reweave_{name} {help}\n# TYPE reweave_{name} {kind}"
+        );
+        for (labels, value) in samples {
+            let _ = writeln!(self.0, "reweave_{name}{labels} {value}");
+        }
+    }
+
+    fn single(&mut self, name: &str, help: &str, value: impl Into<Option<f64>>) {
+        self.family(name, help, value.into().map(|value| (String::new(), value)));
+    }
+}
+
+fn labels(pairs: &[(&str, &str)]) -> String {
+    let escape = |text: &str| {
+        text.replace('\\', r"\\")
+            .replace('"', "\\\"")
+            .replace('\n', r"\n")
+    };
+    let pairs = pairs
+        .iter()
+        .map(|(name, value)| format!("{name}=\"{}\"", escape(value)));
+    format!("{{{}}}", pairs.collect::<Vec<_>>().join(","))
+}
+
+pub(super) fn text(status: &Status, age: Duration) -> String {
+    let mut out = Exposition::default();
+    let totals = &status.totals;
+    out.single(
+        "settled",
+        "1 if the switches hold proved tables for the fabric as it is.",
+        f64::from(status.settled),
+    );
+    out.single(
+        "leader",
+        "1 if this manager leads.",
+        f64::from(status.leader),
+    );
+    out.single(
+        "write",
+        "1 if it was started with --write.",
+        f64::from(status.write),
+    );
+    out.single(
+        "status_age_seconds",
+        "The time since its loop last reported.",
+        age.as_secs_f64(),
+    );
+    out.single(
+        "switches",
+        "Switches known, working or not.",
+        status.switches as f64,
+    );
+    out.single(
+        "adapters",
+        "Adapters known, working or not.",
+        status.adapters as f64,
+    );
+    out.single(
+        "links",
+        "Cables known, working or not.",
+        status.links as f64,
+    );
+    out.single(
+        "max_load",
+        "The most pairs of hosts on one channel.",
+        status.max_load.map(f64::from),
+    );
+    out.single(
+        "faults_total",
+        "Failures of switches and cables.",
+        totals.faults as f64,
+    );
+    out.single(
+        "drifts_total",
+        "Times that tables were found changed.",
+        totals.drifts as f64,
+    );
+    out.single("plans_total", "Plans begun.", totals.plans as f64);
+    out.single(
+        "stages_total",
+        "Stages written and read back.",
+        totals.stages as f64,
+    );
+    out.single(
+        "blocks_written_total",
+        "Blocks sent to switches.",
+        totals.blocks_written as f64,
+    );
+    out.single(
+        "last_repair_seconds",
+        "The time that the last change took.",
+        totals.last_repair_seconds,
+    );
+
+    let alarms = Trouble::ALL.map(|(_, kind)| {
+        let raised = status.alarms.iter().any(|alarm| alarm.kind == kind);
+        (labels(&[("kind", kind)]), f64::from(raised))
+    });
+    out.family("alarm", "1 while an alarm stands.", alarms);
+    let drains = [("operator", false), ("automatic", true)].map(|(by, automatic)| {
+        let drains = status
+            .drains
+            .iter()
+            .filter(|drain| drain.automatic == automatic);
+        (labels(&[("by", by)]), drains.count() as f64)
+    });
+    out.family("drains", "Drains that stand.", drains);
+    let parts = status.out_of_service.iter().map(|out| {
+        let state = match out.state {
+            State::Down => "down",
+            _ if out.held_until.is_some() => "held",
+            _ => "drained",
+        };
+        (
+            labels(&[("key", &out.key), ("part", &out.part), ("state", state)]),
+            1.0,
+        )
+    });
+    out.family(
+        "out_of_service",
+        "1 for each part that is down, drained or held out.",
+        parts,
+    );
+    out.0
+}

@@ -1,0 +1,210 @@
+//! The thresholds of the TOML file. `packaging/reweave.toml` explains each, with its default.
+
+use std::fmt;
+use std::num::NonZeroU8;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::Error;
+
+/// The longest time that a setting may give: a year.
+const LONGEST: f64 = 365.0 * 86_400.0;
+
+/// Reads a time in seconds.
+///
+/// # Errors
+/// If it is negative, not a number, or longer than a year.
+pub fn seconds(value: f64) -> Result<Duration, Error> {
+    if (0.0..=LONGEST).contains(&value) {
+        return Ok(Duration::from_secs_f64(value.abs()));
+    }
+    Err(Error::invalid(format!(
+        "{value} is not a number of seconds between 0 and a year"
+    )))
+}
+
+fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    seconds(f64::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+}
+
+fn period<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    let period = Some(time(deserializer)?).filter(|&period| period >= Duration::from_millis(1));
+    period.ok_or_else(|| serde::de::Error::custom("this time must be at least 0.001 seconds"))
+}
+
+fn percent<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    let share = Some(f64::deserialize(deserializer)?).filter(|p| (0.0..=100.0).contains(p));
+    share.ok_or_else(|| serde::de::Error::custom("a percentage lies between 0 and 100"))
+}
+
+/// Declares a table of the file, with the default beside each key.
+macro_rules! section {
+    ($name:ident { $($(#[$attribute:meta])* $key:ident: $type:ty = $default:expr,)* }) => {
+        #[derive(Clone, Debug, PartialEq, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub(crate) struct $name {
+            $($(#[$attribute])* pub(crate) $key: $type,)*
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($key: $default,)* }
+            }
+        }
+    };
+}
+
+section!(Watch {
+    #[serde(deserialize_with = "period")]
+    links: Duration = Duration::from_millis(250),
+    #[serde(deserialize_with = "period")]
+    counters: Duration = Duration::from_secs(10),
+    #[serde(deserialize_with = "period")]
+    tables: Duration = Duration::from_secs(30),
+    #[serde(deserialize_with = "period")]
+    survey: Duration = Duration::from_secs(120),
+    #[serde(deserialize_with = "time")]
+    silence: Duration = Duration::from_secs(30),
+});
+
+section!(Burst {
+    #[serde(deserialize_with = "time")]
+    quiet: Duration = Duration::from_millis(150),
+    #[serde(deserialize_with = "time")]
+    longest: Duration = Duration::from_secs(3),
+});
+
+section!(Damping {
+    #[serde(deserialize_with = "time")]
+    quiet: Duration = Duration::from_secs(10),
+    #[serde(deserialize_with = "time")]
+    longest: Duration = Duration::from_secs(3600),
+    #[serde(deserialize_with = "time")]
+    memory: Duration = Duration::from_secs(3600),
+});
+
+section!(Errors {
+    #[serde(deserialize_with = "period")]
+    window: Duration = Duration::from_secs(300),
+    symbol_errors: u32 = 100,
+    receive_errors: u32 = 100,
+    recoveries: u32 = 5,
+    integrity_errors: u32 = 3,
+});
+
+section!(Drains {
+    most: usize = 10,
+    #[serde(deserialize_with = "percent")]
+    most_percent: f64 = 0.5,
+});
+
+section!(Sweeps {
+    #[serde(deserialize_with = "period")]
+    quiet: Duration = Duration::from_millis(50),
+    #[serde(deserialize_with = "period")]
+    longest: Duration = Duration::from_secs(120),
+});
+
+section!(Packets {
+    in_flight: NonZeroU8 = const { NonZeroU8::new(32).unwrap() },
+    #[serde(deserialize_with = "period")]
+    timeout: Duration = Duration::from_millis(200),
+    retries: u8 = 4,
+});
+
+/// The thresholds of the policy, and the patience of management packets. Parse it from TOML.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub(crate) watch: Watch,
+    pub(crate) burst: Burst,
+    pub(crate) damping: Damping,
+    pub(crate) errors: Errors,
+    pub(crate) drains: Drains,
+    pub(crate) sweeps: Sweeps,
+    packets: Packets,
+}
+
+impl Config {
+    /// The options of the local port that the file sets.
+    #[must_use]
+    pub fn port_options(&self) -> reweave_umad::Options {
+        let mut options = reweave_umad::Options::default();
+        options.in_flight = self.packets.in_flight.get();
+        options.timeout = self.packets.timeout;
+        options.retries = self.packets.retries;
+        options
+    }
+}
+
+impl FromStr for Config {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        toml::from_str(text).map_err(|error| Error::invalid(error.to_string().trim_end()))
+    }
+}
+
+/// How tables get into the switches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Via {
+    /// By management packets from here, with OpenSM's file kept in step.
+    #[default]
+    Direct,
+    /// By OpenSM, which is given each stage as its file.
+    OpenSm,
+}
+
+impl fmt::Display for Via {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Direct => "direct",
+            Self::OpenSm => "opensm",
+        })
+    }
+}
+
+/// What the operator has asked for.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The name under which the journal records this manager.
+    pub name: String,
+    /// Whether to write at all, or only to say what would be written.
+    pub write: bool,
+    /// How to write.
+    pub via: Via,
+    /// The wait between stages. By default the switches' packet lifetime.
+    pub pause: Option<Duration>,
+    /// Whether a plan may interrupt pairs that work.
+    pub allow_interruption: bool,
+    /// Whether to write even if adaptive routing or several lanes are detected.
+    pub assume_static: bool,
+    /// Parts to treat as down, whatever their links say.
+    pub down: Vec<String>,
+    /// New names for nodes, by node GUID.
+    pub names: Option<std::sync::Arc<reweave_formats::NameMap>>,
+    /// The thresholds.
+    pub config: Config,
+}
+
+impl Settings {
+    /// Refuses a fabric on which the proof does not hold, unless the operator has overridden that.
+    pub(crate) fn check(&self, features: reweave_umad::Features) -> Result<(), Error> {
+        if self.assume_static || !features.break_the_proof() {
+            return Ok(());
+        }
+        Err(Error::refused(format!(
+            "the proof is for static routes on one lane, and this fabric is not so ({features}); \
+             --write needs --assume-static here"
+        )))
+    }
+
+    pub(crate) fn pause_for(&self, lifetime: Option<Duration>) -> Duration {
+        const OPENSM_LIFETIME: Duration = Duration::from_nanos(4096 << 18);
+        self.pause.or(lifetime).unwrap_or(OPENSM_LIFETIME)
+    }
+}

@@ -1,0 +1,167 @@
+//! What the switches hold, as far as it has been read back.
+
+use std::collections::BTreeSet;
+
+use reweave_fabric::{Change, Fabric, Lid, Part, Port, SwitchId, Tables};
+use reweave_umad::Block;
+
+use crate::journal::listed;
+use crate::{Error, FabricIo};
+
+/// Whether a packet's way can depend on an entry. OpenSM may wipe those for ports that are gone.
+fn matters(fabric: &Fabric, switch: SwitchId, lid: Lid) -> bool {
+    fabric.switch_is_live(switch) && fabric.owner(lid).is_some_and(|owner| fabric.is_live(owner))
+}
+
+/// The entries that matter and differ.
+pub(crate) fn differences<'a>(
+    fabric: &'a Fabric,
+    old: &'a Tables,
+    new: &'a Tables,
+) -> impl Iterator<Item = Change> + 'a {
+    old.changes(new)
+        .filter(|change| matters(fabric, change.switch, change.lid))
+}
+
+/// The blocks of live switches that hold the changes.
+pub(crate) fn blocks_of(fabric: &Fabric, changes: impl Iterator<Item = Change>) -> Vec<Block> {
+    let live = changes.filter(|change| fabric.switch_is_live(change.switch));
+    let blocks = live.map(|change| Block {
+        number: change.lid.block(),
+        switch: change.switch,
+    });
+    blocks.collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+/// Every block of every live switch.
+pub(crate) fn all_blocks(fabric: &Fabric) -> impl Iterator<Item = Block> {
+    (0..=fabric.top_lid().block()).flat_map(move |number| {
+        let live = fabric
+            .switch_ids()
+            .filter(|&switch| fabric.switch_is_live(switch));
+        live.map(move |switch| Block { number, switch })
+    })
+}
+
+/// Whether two tables agree on what matters in a block.
+pub(crate) fn agree(fabric: &Fabric, block: Block, a: &Tables, b: &Tables) -> bool {
+    let switch = block.switch;
+    block
+        .lids()
+        .all(|lid| a.get(switch, lid) == b.get(switch, lid) || !matters(fabric, switch, lid))
+}
+
+/// Switches in words.
+pub(crate) fn named(fabric: &Fabric, switches: &BTreeSet<SwitchId>) -> String {
+    listed(fabric, switches.iter().copied().map(Part::Switch))
+}
+
+/// What one reading found.
+#[derive(Debug, Default)]
+pub(crate) struct Reading {
+    pub(crate) silent: BTreeSet<SwitchId>,
+    /// The switches with an entry that matters and is not what it was last read to be.
+    pub(crate) altered: BTreeSet<SwitchId>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Held {
+    /// Only the LIDs that a subnet manager has given out have entries here.
+    pub(crate) tables: Tables,
+    /// Blocks that have never been read, or were written since. No plan starts from those.
+    pub(crate) unknown: BTreeSet<Block>,
+}
+
+impl Held {
+    pub(crate) fn unread(fabric: &Fabric) -> Self {
+        Self {
+            tables: Tables::empty(fabric),
+            unknown: all_blocks(fabric).collect(),
+        }
+    }
+
+    pub(crate) fn read(
+        &mut self,
+        io: &mut dyn FabricIo,
+        fabric: &Fabric,
+        blocks: &[Block],
+    ) -> Result<Reading, Error> {
+        let mut reading = Reading::default();
+        for (&block, ports) in blocks.iter().zip(io.read(fabric, blocks)?) {
+            let Some(ports) = ports else {
+                reading.silent.insert(block.switch);
+                continue;
+            };
+            let was_known = !self.unknown.remove(&block);
+            if ports == self.tables.block(block.switch, block.number) {
+                continue;
+            }
+            for (lid, port) in block.lids().zip(ports.map(Port)) {
+                let real = fabric
+                    .owner(lid)
+                    .is_some_and(|o| !fabric.address(o).provisional);
+                if real && self.tables.get(block.switch, lid) != port {
+                    self.tables.set(block.switch, lid, port);
+                    if was_known && matters(fabric, block.switch, lid) {
+                        reading.altered.insert(block.switch);
+                    }
+                }
+            }
+        }
+        Ok(reading)
+    }
+
+    /// The same entries under the ids of `new`. Unlike routes, they stay at their LID when a port
+    /// moves to another, so the blocks of such LIDs are read again.
+    pub(crate) fn restate(&self, old: &Fabric, new: &Fabric) -> Self {
+        let rows = new
+            .switches()
+            .iter()
+            .map(|switch| old.switch_by_guid(switch.guid));
+        let rows: Vec<Option<SwitchId>> = rows.collect();
+        let same_rows = rows.iter().copied().eq(old.switch_ids().map(Some));
+        let user = |fabric: &Fabric, lid| {
+            let owner = fabric
+                .owner(lid)
+                .filter(|&owner| !fabric.address(owner).provisional);
+            owner.map(|owner| fabric.port_guid(owner))
+        };
+        let (mut tables, mut renumbered) = (Tables::empty(new), BTreeSet::new());
+        for (lid, _) in new.lids().filter(|&(lid, _)| user(new, lid).is_some()) {
+            if user(old, lid) != user(new, lid) {
+                renumbered.insert(lid.block());
+            } else if same_rows {
+                tables.share_column(lid, &self.tables);
+            } else {
+                let entry =
+                    |row: &Option<SwitchId>| row.map_or(Port::NONE, |s| self.tables.get(s, lid)).0;
+                tables.set_column(lid, rows.iter().map(entry).collect::<Vec<u8>>());
+            }
+        }
+        let unknown = all_blocks(new).filter(|&Block { number, switch }| {
+            let was_unknown = |switch| self.unknown.contains(&Block { number, switch });
+            renumbered.contains(&number) || rows[switch.index()].is_none_or(was_unknown)
+        });
+        Self {
+            tables,
+            unknown: unknown.collect(),
+        }
+    }
+}
+
+/// Reads the tables of all live switches, and returns them with the switches that did not answer.
+///
+/// # Errors
+/// If the local port fails.
+pub fn read_tables(
+    io: &mut dyn FabricIo,
+    fabric: &Fabric,
+) -> Result<(Tables, Vec<SwitchId>), Error> {
+    let mut held = Held::unread(fabric);
+    let mut silent = BTreeSet::new();
+    for _ in 0..3 {
+        let blocks: Vec<Block> = held.unknown.iter().copied().collect();
+        silent = held.read(io, fabric, &blocks)?.silent;
+    }
+    Ok((held.tables, silent.into_iter().collect()))
+}

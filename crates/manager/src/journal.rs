@@ -1,0 +1,139 @@
+//! The record of every event, decision and write.
+
+use std::fmt;
+
+use reweave_fabric::{Fabric, Part, count, printable};
+use serde::{Deserialize, Serialize};
+
+/// The most parts that one message names.
+const NAMED: usize = 6;
+
+/// One entry of the journal.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Event {
+    /// Seconds since 1970.
+    pub time: f64,
+    /// The name of the manager.
+    pub by: String,
+    /// Its term as leader, or 0.
+    pub term: u64,
+    /// One word, such as `down`, `plan` or `written`.
+    pub kind: String,
+    /// What happened.
+    pub text: String,
+    /// All the parts concerned, by GUID.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<String>,
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (by, kind) = (printable(&self.by), printable(&self.kind));
+        write!(
+            f,
+            "{} {by} {kind}: {}",
+            Utc(self.time),
+            printable(&self.text)
+        )
+    }
+}
+
+/// An event that has no time or author yet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Note {
+    pub(crate) kind: &'static str,
+    pub(crate) text: String,
+    pub(crate) parts: Vec<String>,
+}
+
+impl Note {
+    pub(crate) fn new(kind: &'static str, text: impl Into<String>) -> Self {
+        Self {
+            kind,
+            text: text.into(),
+            parts: Vec::new(),
+        }
+    }
+
+    /// A note that names parts and then says `what` of them. `None` if there are no parts.
+    pub(crate) fn about(
+        kind: &'static str,
+        fabric: &Fabric,
+        parts: &[Part],
+        what: &str,
+    ) -> Option<Self> {
+        (!parts.is_empty()).then(|| Self {
+            kind,
+            text: format!("{}{what}", listed(fabric, parts.iter().copied())),
+            parts: parts.iter().map(|&part| fabric.key(part)).collect(),
+        })
+    }
+}
+
+/// The first few parts in words, and how many more there are.
+pub(crate) fn listed(fabric: &Fabric, parts: impl IntoIterator<Item = Part>) -> String {
+    let mut parts = parts.into_iter();
+    let named: Vec<String> = parts
+        .by_ref()
+        .take(NAMED)
+        .map(|p| fabric.describe(p))
+        .collect();
+    match parts.count() {
+        0 => named.join(", "),
+        more => format!("{} and {} more", named.join(", "), count(more)),
+    }
+}
+
+/// A number with its noun, as in `1 stage` or `1,200 blocks`.
+pub(crate) fn counted(number: usize, noun: &str) -> String {
+    let plural = match noun {
+        _ if number == 1 => return format!("1 {noun}"),
+        "entry" => "entries".to_owned(),
+        "switch" => "switches".to_owned(),
+        _ => format!("{noun}s"),
+    };
+    format!("{} {plural}", count(number))
+}
+
+/// Seconds since 1970, shown as in RFC 3339.
+pub(crate) struct Utc(pub(crate) f64);
+
+impl fmt::Display for Utc {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const LAST: f64 = 253_402_300_799.0;
+        let milliseconds = (self.0.clamp(0.0, LAST) * 1e3).round() as u64;
+        let (mut day, clock) = (milliseconds / 86_400_000, milliseconds % 86_400_000);
+        let leap = |year: u64| {
+            u64::from(
+                year.is_multiple_of(400) || year.is_multiple_of(4) && !year.is_multiple_of(100),
+            )
+        };
+        let mut year = 1970;
+        while day >= 365 + leap(year) {
+            day -= 365 + leap(year);
+            year += 1;
+        }
+        let lengths = [31, 28 + leap(year), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+        let mut month = 0;
+        while day >= lengths[month] {
+            day -= lengths[month];
+            month += 1;
+        }
+        let (hour, minute, second) = (clock / 3_600_000, clock / 60_000 % 60, clock / 1000 % 60);
+        write!(f, "{year}-{:02}-{:02}T", month + 1, day + 1)?;
+        write!(f, "{hour:02}:{minute:02}:{second:02}.{:03}Z", clock % 1000)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Utc;
+
+    #[test]
+    fn times_are_shown_in_utc() {
+        assert_eq!(Utc(0.0).to_string(), "1970-01-01T00:00:00.000Z");
+        assert_eq!(Utc(951_868_799.25).to_string(), "2000-02-29T23:59:59.250Z");
+        assert_eq!(Utc(4_107_542_400.0).to_string(), "2100-03-01T00:00:00.000Z");
+    }
+}

@@ -1,0 +1,239 @@
+//! Chooses the plan from what the switches hold to what the policy wants.
+
+use std::fmt;
+
+use reweave_fabric::{Fabric, Part, Port, Routing, State, Tables, count};
+use reweave_prove::{Certificate, Ledger, Proven, SafeStage, Scope, verify};
+use reweave_repair::{Method, Plan, PlanError, Planner};
+use reweave_route::{Options, route};
+
+use crate::held::differences;
+use crate::journal::{counted, listed};
+use crate::{Error, PlanStatus};
+
+/// All that a plan depends on.
+pub(crate) struct Situation<'a> {
+    pub(crate) wanted: &'a Fabric,
+    pub(crate) held: &'a Tables,
+    /// What the last plan led to, or would have.
+    pub(crate) goal: Option<&'a Routing>,
+    /// Whether tables that are not the goal's may stay, if they are proved.
+    pub(crate) adopts: bool,
+}
+
+/// The ways to a plan, from the one that changes least.
+#[derive(Clone, Copy, Debug)]
+enum Way<'a> {
+    /// The switches hold the goal, and only the parts' states have changed.
+    Onward(&'a Routing),
+    /// To the goal, brought up to date, from whatever they hold instead.
+    Back(&'a Routing),
+    /// Keeps what works of their tables.
+    Mend,
+    Afresh,
+}
+
+/// A plan that the manager has chosen.
+#[derive(Clone, Debug)]
+pub(crate) struct Course {
+    pub(crate) stages: Vec<SafeStage>,
+    pub(crate) end: Proven,
+    pub(crate) baseline: Option<Tables>,
+    entries: usize,
+    blocks: usize,
+    interrupted: Vec<Part>,
+    how: String,
+}
+
+impl Situation<'_> {
+    /// The first plan that is hitless, or else the one that changes least.
+    pub(crate) fn plan(&self) -> Result<Course, Error> {
+        let mut outcome = Err(Error::unavailable("there is no way to route this fabric"));
+        for way in self.ways() {
+            match self.try_way(way) {
+                Ok(course) if course.is_hitless() => return Ok(course),
+                other if outcome.is_err() => outcome = other,
+                _ => {}
+            }
+        }
+        outcome
+    }
+
+    /// The stage that changes nothing.
+    pub(crate) fn anchor(&self) -> Result<SafeStage, Error> {
+        let mut ledger = Ledger::new(self.wanted, self.held.clone(), Scope::Adapters);
+        ledger.step(self.held.clone()).map_err(Error::unavailable)
+    }
+
+    fn ways(&self) -> Vec<Way<'_>> {
+        let reached = |goal: &&Routing| {
+            let mut differences = differences(&goal.fabric, &goal.tables, self.held);
+            // A switch that has died since was not read back, and no longer matters.
+            differences.all(|change| !self.wanted.switch_is_live(change.switch))
+        };
+        if let Some(goal) = self.goal.filter(reached) {
+            return vec![Way::Onward(goal), Way::Afresh];
+        }
+        let verdict = verify(self.wanted, self.held, Scope::Adapters);
+        let entries = (self.wanted.switches().len() * self.wanted.lids().count()) as u64;
+        let worth_mending = verdict.deadlock_free() && verdict.lost_routes() * 4 < entries;
+        match self.goal {
+            Some(goal) if !(self.adopts && verdict.holds()) => {
+                vec![Way::Back(goal), Way::Mend, Way::Afresh]
+            }
+            _ if worth_mending => vec![Way::Mend, Way::Afresh],
+            _ => vec![Way::Afresh],
+        }
+    }
+
+    fn try_way(&self, way: Way<'_>) -> Result<Course, Error> {
+        let wanted = self.wanted;
+        let planned = || -> Result<(Plan, String), PlanError> {
+            Ok(match way {
+                Way::Onward(goal) => {
+                    let plan = self
+                        .planner(&self.start(&goal.fabric), goal.baseline.clone())
+                        .plan(wanted)?;
+                    let how = method(&plan).to_owned();
+                    (plan, how)
+                }
+                Way::Back(goal) => {
+                    let target = Planner::new(goal.clone()).plan(wanted)?.routing();
+                    let plan = self
+                        .planner(wanted, target.baseline)
+                        .plan_to(&target.tables)?;
+                    (
+                        plan,
+                        "to the manager's tables from what the switches hold".to_owned(),
+                    )
+                }
+                Way::Mend => {
+                    let baseline = self.goal.and_then(|goal| goal.baseline.clone());
+                    (
+                        self.planner(wanted, baseline).mend(wanted)?,
+                        "mending what the switches hold".to_owned(),
+                    )
+                }
+                Way::Afresh => {
+                    let routed = route(&wanted.intact(), &Options::default())?;
+                    let whole = Routing {
+                        fabric: wanted.intact(),
+                        tables: routed.proven.tables().clone(),
+                        baseline: None,
+                    };
+                    let target = Planner::new(whole).plan(wanted)?.routing();
+                    let plan = self
+                        .planner(wanted, target.baseline)
+                        .plan_to(&target.tables)?;
+                    let fallback = routed
+                        .fallback
+                        .map(|why| format!(" ({why})"))
+                        .unwrap_or_default();
+                    (
+                        plan,
+                        format!("routing afresh with the {} engine{fallback}", routed.engine),
+                    )
+                }
+            })
+        };
+        let (plan, how) =
+            planned().map_err(|error| Error::unavailable(format!("cannot plan: {error}")))?;
+        Course::new(&plan, how)
+    }
+
+    fn planner(&self, fabric: &Fabric, baseline: Option<Tables>) -> Planner {
+        Planner::new(Routing {
+            fabric: fabric.clone(),
+            tables: self.held.clone(),
+            baseline,
+        })
+    }
+
+    /// The planner takes a switch that was down to come back empty. One that has kept its table
+    /// must count as having worked all along.
+    fn start(&self, before: &Fabric) -> Fabric {
+        let back = before
+            .switch_ids()
+            .filter(|&s| !before.switch_is_live(s) && self.wanted.switch_is_live(s));
+        let kept = back.filter(|&s| {
+            before
+                .lids()
+                .any(|(lid, _)| self.held.get(s, lid) != Port::NONE)
+        });
+        before.with_state(&kept.map(Part::Switch).collect::<Vec<_>>(), State::Drained)
+    }
+}
+
+fn method(plan: &Plan) -> &'static str {
+    match plan.summary().method {
+        Method::Detour | Method::Pivot => "by a detour",
+        Method::Widened => "moving some paths that worked, since nothing less is free of cycles",
+        Method::Rerouted => "routing afresh, since nothing less is free of cycles",
+        Method::Baseline => "toward the baseline",
+        Method::Rebalanced => "toward a fresh baseline, since none was known",
+        _ if plan.summary().off_baseline => "in place, since no hitless way leads to the baseline",
+        _ => "in place",
+    }
+}
+
+impl Course {
+    fn new(plan: &Plan, how: String) -> Result<Self, Error> {
+        let end = plan
+            .proven()
+            .ok_or_else(|| Error::unavailable("the plan does not end in proved tables"))?;
+        let owners = plan
+            .interrupted()
+            .into_iter()
+            .filter_map(|lid| end.fabric().owner(lid));
+        let mut interrupted: Vec<Part> = owners.map(Part::from).collect();
+        interrupted.dedup();
+        Ok(Self {
+            stages: plan.stages().to_vec(),
+            end: end.clone(),
+            baseline: plan.routing().baseline,
+            entries: plan.summary().written_entries,
+            blocks: plan.summary().changed_blocks,
+            interrupted,
+            how,
+        })
+    }
+
+    pub(crate) fn is_hitless(&self) -> bool {
+        self.interrupted.is_empty()
+    }
+
+    pub(crate) fn status(&self, stages_done: usize) -> PlanStatus {
+        PlanStatus {
+            stages: self.stages.len(),
+            stages_done,
+            changed_blocks: self.blocks,
+            hitless: self.is_hitless(),
+        }
+    }
+}
+
+impl fmt::Display for Course {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (entries, blocks) = (
+            counted(self.entries, "entry"),
+            counted(self.blocks, "block"),
+        );
+        let (stages, load) = (
+            counted(self.stages.len(), "stage"),
+            count(self.end.verdict().max_load),
+        );
+        write!(
+            f,
+            "{entries} in {blocks} and {stages}, {}; max_load {load}; ",
+            self.how
+        )?;
+        if self.is_hitless() {
+            return f.write_str("hitless");
+        }
+        write!(
+            f,
+            "it interrupts {}",
+            listed(self.end.fabric(), self.interrupted.iter().copied())
+        )
+    }
+}

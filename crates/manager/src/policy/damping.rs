@@ -1,0 +1,131 @@
+//! Holds a part out after it comes back, twice as long with each relapse.
+
+use std::collections::BTreeSet;
+
+use reweave_fabric::{Fabric, Part, State};
+
+use super::Policy;
+use super::key::Key;
+use super::ledger::{Outage, Phase};
+use crate::journal::Note;
+
+/// A switch's links do not all go at the same instant. Those that went this many seconds before
+/// it, or fewer, are its failure and not their own.
+const SAME_INCIDENT: f64 = 5.0;
+
+impl Policy {
+    /// Takes in which parts work now.
+    pub(crate) fn observe(&mut self, now: f64, fabric: &Fabric) {
+        self.errors.forget_dead_links(fabric);
+        let mut returned = Vec::new();
+        let mut down = BTreeSet::new();
+        for index in 0..self.ledger.outages.len() {
+            let outage = self.ledger.outages[index];
+            let (Phase::Down { .. }, Some(part)) = (outage.phase, outage.part.find(fabric)) else {
+                continue;
+            };
+            if works(fabric, part) {
+                returned.push((self.hold(now, index), part));
+            } else {
+                down.insert(part);
+            }
+        }
+        returned.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for alike in returned.chunk_by(|a, b| a.0 == b.0) {
+            let parts: Vec<Part> = alike.iter().map(|returned| returned.1).collect();
+            let what = format!(": held out until quiet for {} s", alike[0].0);
+            self.notes.extend(Note::about("up", fabric, &parts, &what));
+        }
+
+        let failed = fabric
+            .out_of_service()
+            .filter(|&(_, state)| state == State::Down);
+        let failed = failed
+            .map(|(part, _)| part)
+            .filter(|part| !down.contains(part));
+        let (parts, keys): (Vec<Part>, Vec<Key>) = failed
+            .filter_map(|part| Some((part, Key::of(fabric, part)?)))
+            .unzip();
+        for key in keys {
+            self.ledger.outages.retain(|outage| {
+                let recent =
+                    matches!(outage.phase, Phase::Down { since } if now - since < SAME_INCIDENT);
+                !(recent && outage.relapses == 0 && outage.part.hangs_on(key))
+            });
+            self.fail(now, key);
+        }
+        self.notes.extend(Note::about("down", fabric, &parts, ""));
+    }
+
+    /// A link went down and came back between two looks at it.
+    pub(super) fn flapped(&mut self, now: f64, fabric: &Fabric, part: Part) {
+        if let Some(key) = Key::of(fabric, part) {
+            let index = self.fail(now, key);
+            let what = format!(": held out until quiet for {} s", self.hold(now, index));
+            self.notes
+                .extend(Note::about("flap", fabric, &[part], &what));
+        }
+    }
+
+    /// Lets time pass. Returns whether a part has come back into service.
+    pub(crate) fn tick(&mut self, now: f64, fabric: &Fabric) -> bool {
+        let memory = self.config.damping.memory.as_secs_f64();
+        let mut trusted = Vec::new();
+        self.ledger.outages.retain_mut(|outage| match outage.phase {
+            Phase::Held { until } if until <= now => {
+                outage.phase = Phase::Back { since: now };
+                trusted.extend(outage.part.find(fabric));
+                true
+            }
+            Phase::Back { since } => now - since < memory,
+            Phase::Held { .. } | Phase::Down { .. } => true,
+        });
+        self.notes.extend(Note::about(
+            "trusted",
+            fabric,
+            &trusted,
+            ": quiet for long enough",
+        ));
+        !trusted.is_empty()
+    }
+
+    /// Returns the place of the part's outage in the ledger.
+    fn fail(&mut self, now: f64, part: Key) -> usize {
+        self.faults += 1;
+        let (outages, phase) = (&mut self.ledger.outages, Phase::Down { since: now });
+        let Some(index) = outages.iter().position(|outage| outage.part == part) else {
+            outages.push(Outage {
+                part,
+                phase,
+                relapses: 0,
+            });
+            return outages.len() - 1;
+        };
+        let outage = &mut outages[index];
+        // A flap while it is held out hurts nobody, and only starts the wait again.
+        let relapse = matches!(outage.phase, Phase::Back { .. });
+        outage.relapses = outage.relapses.saturating_add(relapse.into());
+        outage.phase = phase;
+        index
+    }
+
+    /// Returns the quiet time in seconds.
+    fn hold(&mut self, now: f64, index: usize) -> f64 {
+        let (outage, damping) = (&mut self.ledger.outages[index], &self.config.damping);
+        let doubled = damping.quiet.saturating_mul(1 << outage.relapses.min(31));
+        let quiet = doubled
+            .min(damping.longest.max(damping.quiet))
+            .as_secs_f64();
+        outage.phase = Phase::Held { until: now + quiet };
+        quiet
+    }
+}
+
+/// Whether a part passes packets, given what it is plugged into.
+pub(crate) fn works(fabric: &Fabric, part: Part) -> bool {
+    match part {
+        Part::Switch(switch) => fabric.switch_is_live(switch),
+        Part::Cable(channel) => fabric.channel_is_live(channel),
+        Part::Adapter(adapter) => fabric.adapter_is_live(adapter),
+    }
+}

@@ -1,0 +1,85 @@
+//! What the policy must not forget, as it is stored.
+
+use serde::{Deserialize, Serialize};
+
+use super::key::Key;
+use crate::Error;
+
+const VERSION: u32 = 1;
+
+/// A part that is to carry no transit until an operator restores it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Drain {
+    pub(crate) part: Key,
+    pub(crate) reason: String,
+    /// Seconds since 1970, like every time here.
+    pub(crate) since: f64,
+    pub(crate) automatic: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Phase {
+    Down {
+        since: f64,
+    },
+    /// It works again, and must stay so to be trusted.
+    Held {
+        until: f64,
+    },
+    /// It is in service, and another failure is a relapse.
+    Back {
+        since: f64,
+    },
+}
+
+/// A part that has failed lately.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Outage {
+    pub(crate) part: Key,
+    pub(crate) phase: Phase,
+    pub(crate) relapses: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Ledger {
+    version: u32,
+    /// Oldest first.
+    pub(crate) drains: Vec<Drain>,
+    pub(crate) outages: Vec<Outage>,
+    /// Whether a plan toward the stored tables has begun and not ended.
+    pub(crate) writing: bool,
+}
+
+impl Default for Ledger {
+    fn default() -> Self {
+        Self {
+            version: VERSION,
+            drains: Vec::new(),
+            outages: Vec::new(),
+            writing: false,
+        }
+    }
+}
+
+impl Ledger {
+    pub(crate) fn encode(&self) -> Result<Vec<u8>, Error> {
+        serde_json::to_vec(self).map_err(Error::fatal)
+    }
+
+    pub(crate) fn decode(bytes: &[u8]) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let damaged =
+            |error| Error::fatal(format!("the store's list of drains is damaged: {error}"));
+        let Versioned { version } = serde_json::from_slice(bytes).map_err(damaged)?;
+        if version != VERSION {
+            return Err(Error::fatal(format!(
+                "the store has version {version}, and this reweave reads version {VERSION}; upgrade it"
+            )));
+        }
+        serde_json::from_slice(bytes).map_err(damaged)
+    }
+}

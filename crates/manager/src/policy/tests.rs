@@ -1,0 +1,1 @@
+//! The policy, driven by hand.

@@ -1,0 +1,185 @@
+//! All that the manager touches outside itself: the fabric, OpenSM, its store and its right to write.
+
+use reweave_fabric::{Fabric, Guid, Lid, Port, SwitchId};
+use reweave_prove::Certificate;
+use reweave_umad::{Block, Counters, Features, Master, Pulse, Sighting, Subnet};
+
+use crate::{Error, Event};
+
+/// The ports of one block, or `None` if its switch did not answer.
+pub type Ports = Option<[u8; Lid::BLOCK]>;
+
+/// The switches. [`Subnet`] is the real thing, and documents each call.
+#[expect(missing_docs, reason = "each method is that of `Subnet`")]
+pub trait FabricIo: Send {
+    fn survey(&mut self, thorough: bool) -> Result<Sighting, Error>;
+    fn poll(&mut self) -> Result<Pulse, Error>;
+    fn master(&mut self) -> Result<Option<Master>, Error>;
+    fn read(&mut self, fabric: &Fabric, blocks: &[Block]) -> Result<Vec<Ports>, Error>;
+    fn write(
+        &mut self,
+        tables: &dyn Certificate,
+        blocks: &[Block],
+        permit: &dyn Fn() -> bool,
+    ) -> Result<(), Error>;
+    fn counters(
+        &mut self,
+        fabric: &Fabric,
+        ports: &[(SwitchId, Port)],
+    ) -> Result<Vec<Option<Counters>>, Error>;
+    fn features(&mut self, fabric: &Fabric) -> Result<Features, Error>;
+}
+
+impl FabricIo for Subnet {
+    fn survey(&mut self, thorough: bool) -> Result<Sighting, Error> {
+        Ok(Self::survey(self, thorough)?)
+    }
+
+    fn poll(&mut self) -> Result<Pulse, Error> {
+        Ok(Self::poll(self)?)
+    }
+
+    fn master(&mut self) -> Result<Option<Master>, Error> {
+        Ok(Self::master(self)?)
+    }
+
+    fn read(&mut self, fabric: &Fabric, blocks: &[Block]) -> Result<Vec<Ports>, Error> {
+        Ok(Self::read(self, fabric, blocks)?)
+    }
+
+    fn write(
+        &mut self,
+        tables: &dyn Certificate,
+        blocks: &[Block],
+        permit: &dyn Fn() -> bool,
+    ) -> Result<(), Error> {
+        Ok(Self::write(self, tables, blocks, permit)?)
+    }
+
+    fn counters(
+        &mut self,
+        fabric: &Fabric,
+        ports: &[(SwitchId, Port)],
+    ) -> Result<Vec<Option<Counters>>, Error> {
+        Ok(Self::counters(self, fabric, ports)?)
+    }
+
+    fn features(&mut self, fabric: &Fabric) -> Result<Features, Error> {
+        Ok(Self::features(self, fabric)?)
+    }
+}
+
+/// What the master OpenSM has done with the tables file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Uptake {
+    /// The file that was last put is in place on its host. No switch is written before that.
+    pub in_place: bool,
+    /// It is reading some version of the file, or still working on what it has read.
+    pub reading: bool,
+    /// A number that changes whenever it has read the file.
+    pub reads: u64,
+    /// It has opened the file that was last put, so every sweep on an older one is over.
+    pub current: bool,
+}
+
+/// The file that OpenSM loads, and OpenSM itself.
+pub trait TablesFile: Send {
+    /// Replaces the file, whole or not at all.
+    fn put(&mut self, tables: &dyn Certificate) -> Result<(), Error>;
+    /// Has OpenSM sweep, and so read the file.
+    fn reload(&mut self) -> Result<(), Error>;
+    /// What the OpenSM at the port `master` has done with the file.
+    fn uptake(&mut self, master: Option<Guid>) -> Uptake;
+    /// Called at every step in either role, for a file that follows another manager's.
+    fn tend(&mut self, _local_port: Guid, _role: &Role) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+/// No file: for a manager that only watches, or a direct write that OpenSM knows nothing of.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct NoFile;
+
+impl TablesFile for NoFile {
+    fn put(&mut self, _tables: &dyn Certificate) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn reload(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn uptake(&mut self, _master: Option<Guid>) -> Uptake {
+        Uptake {
+            in_place: true,
+            current: true,
+            ..Uptake::default()
+        }
+    }
+}
+
+/// The names of all records: the policy's small one, and the tables that the manager aims at.
+pub const RECORDS: [&str; 2] = ["ledger", "routing"];
+
+/// Durable records and the journal. Any call may fail for a while.
+pub trait Store: Send {
+    /// One of the [`RECORDS`].
+    fn get(&mut self, name: &str) -> Result<Option<Vec<u8>>, Error>;
+    /// Replaces records and appends events: all of it durably, or none.
+    fn commit(&mut self, records: &[(&str, Vec<u8>)], events: &[Event]) -> Result<(), Error>;
+    /// The last events, oldest first.
+    fn journal(&mut self, last: usize) -> Result<Vec<Event>, Error>;
+    /// A number that changes with every commit of a record.
+    fn revision(&mut self) -> Result<u64, Error>;
+}
+
+/// Whether a manager decides and writes, or only watches.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It decides. With each new term it reloads its store and reads every table back.
+    Leader {
+        /// The number of this spell of leadership.
+        term: u64,
+    },
+    /// It follows the fabric and the store, and changes neither.
+    Standby {
+        /// The leader's name, if there is one.
+        leader: Option<String>,
+        /// Why this manager does not lead.
+        why: String,
+    },
+}
+
+/// The source of the right to write.
+pub trait Authority: Send + Sync {
+    /// Asked at every step.
+    fn role(&self) -> Role;
+    /// Asked before every batch of writes, every packet of it, and every change to OpenSM's file.
+    fn may_write(&self, term: u64) -> bool;
+    /// A number that changes when someone else may have written, so that all is read back.
+    fn suspect(&self) -> u64 {
+        0
+    }
+    /// What `status` shows under `cluster`. Its `summary` is shown as text.
+    fn status(&self) -> Option<serde_json::Value> {
+        None
+    }
+    /// Gives up the lead, to the manager named or to any. Returns what happened, in words.
+    fn handover(&self, _to: Option<&str>) -> Result<String, Error> {
+        Err(Error::refused("this manager has no peers to hand over to"))
+    }
+}
+
+/// The authority of a manager without peers, whose lock on its store is its right to write.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Solo;
+
+impl Authority for Solo {
+    fn role(&self) -> Role {
+        Role::Leader { term: 1 }
+    }
+
+    fn may_write(&self, _term: u64) -> bool {
+        true
+    }
+}

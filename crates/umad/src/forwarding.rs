@@ -1,0 +1,146 @@
+//! Reading and writing linear forwarding tables.
+
+use std::collections::BTreeMap;
+
+use reweave_fabric::{Fabric, Lid, Port, SwitchId};
+use reweave_prove::Certificate;
+
+use crate::attributes::{NodeInfo, SwitchInfo};
+use crate::packet::{Attribute, Payload, Request};
+use crate::{Error, Subnet};
+
+/// 64 consecutive LIDs of one switch. Sorted blocks go round the switches, which spreads the load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Block {
+    /// The first LID, divided by 64.
+    pub number: usize,
+    /// The switch.
+    pub switch: SwitchId,
+}
+
+impl Block {
+    /// The block's LIDs.
+    pub fn lids(self) -> impl Iterator<Item = Lid> {
+        (self.number * Lid::BLOCK..(self.number + 1) * Lid::BLOCK).map(|lid| Lid(lid as u16))
+    }
+}
+
+impl Subnet {
+    /// The ports by which the switches really forward: a LID above a switch's top has none.
+    /// `None` for a block whose switch does not answer.
+    ///
+    /// # Errors
+    /// If the local port fails.
+    pub fn read(
+        &mut self,
+        fabric: &Fabric,
+        blocks: &[Block],
+    ) -> Result<Vec<Option<[u8; Lid::BLOCK]>>, Error> {
+        let switches = self.confirm(fabric, blocks)?;
+        let top = |block: &Block| switches.get(&block.switch).map(SwitchInfo::top);
+        let requests = blocks.iter().map(|block| {
+            top(block).filter(|top| top.block() >= block.number)?;
+            self.block_request(fabric, *block)
+        });
+        let read: Vec<Option<Payload>> =
+            self.ask_some(requests.collect(), self.session.patience)?;
+        let ports = blocks.iter().zip(read).map(|(block, ports)| {
+            let top = top(block)?;
+            let unused = (top.block() < block.number).then_some([Port::NONE.0; Lid::BLOCK]);
+            let mut ports = ports.or(unused)?;
+            let above = ports.iter_mut().zip(block.lids()).filter(|e| e.1 > top);
+            above.for_each(|(port, _)| *port = Port::NONE.0);
+            Some(ports)
+        });
+        Ok(ports.collect())
+    }
+
+    /// Writes blocks of certified tables, and raises a switch's top where they need it. `permit`
+    /// is asked before every packet that writes. Only [`Self::read`] tells what has landed.
+    ///
+    /// # Errors
+    /// If the local port fails.
+    pub fn write(
+        &mut self,
+        certified: &dyn Certificate,
+        blocks: &[Block],
+        permit: &dyn Fn() -> bool,
+    ) -> Result<(), Error> {
+        let (fabric, tables) = (certified.fabric(), certified.tables());
+        let switches = self.confirm(fabric, blocks)?;
+        let mut blocks = blocks.to_vec();
+        blocks.retain(|block| switches.contains_key(&block.switch));
+
+        let mut tops: BTreeMap<SwitchId, Lid> = BTreeMap::new();
+        for block in &blocks {
+            let routed = |&lid: &Lid| tables.get(block.switch, lid) != Port::NONE;
+            let top = block.lids().filter(routed).last();
+            if let Some(top) = top.filter(|&top| top > switches[&block.switch].top()) {
+                let highest = tops.entry(block.switch).or_default();
+                *highest = top.max(*highest);
+            }
+        }
+        // Raising a top uncovers whatever lies above the old one, so all that is written first.
+        for (&switch, top) in &tops {
+            let uncovered = switches[&switch].top().block()..=top.block();
+            blocks.extend(uncovered.map(|number| Block { number, switch }));
+        }
+        blocks.sort_unstable();
+        blocks.dedup();
+
+        let requests = blocks.iter().filter_map(|&block| {
+            let ports = tables.block(block.switch, block.number);
+            Some(self.block_request(fabric, block)?.set(&ports))
+        });
+        let (requests, patience) = (requests.collect::<Vec<_>>(), self.session.patience);
+        let replies = self.session.exchange(requests, patience, permit)?;
+        for (block, _) in blocks
+            .iter()
+            .zip(replies)
+            .filter(|(_, r)| r.data().is_none())
+        {
+            tops.remove(&block.switch);
+        }
+        let requests = tops.iter().filter_map(|(switch, &top)| {
+            let get = self.request(fabric.switch(*switch).guid, Attribute::SwitchInfo, 0)?;
+            Some(get.set(&switches[switch].with_top(top)))
+        });
+        let requests: Vec<_> = requests.collect();
+        self.session.exchange(requests, patience, permit).map(drop)
+    }
+
+    fn block_request(&self, fabric: &Fabric, block: Block) -> Option<Request> {
+        let guid = fabric.switch(block.switch).guid;
+        self.request(guid, Attribute::LinearTable, block.number as u32)
+    }
+
+    /// The blocks' switches that are still at the end of their routes. A directed route names
+    /// ports, not a switch, and a cable may have been moved since the survey.
+    fn confirm(
+        &mut self,
+        fabric: &Fabric,
+        blocks: &[Block],
+    ) -> Result<BTreeMap<SwitchId, SwitchInfo>, Error> {
+        let mut switches: Vec<SwitchId> = blocks.iter().map(|block| block.switch).collect();
+        switches.sort_unstable();
+        switches.dedup();
+        let guid = |&switch: &SwitchId| fabric.switch(switch).guid;
+        let patience = self.session.patience;
+        let requests = switches
+            .iter()
+            .map(|s| self.request(guid(s), Attribute::NodeInfo, 0));
+        let nodes: Vec<Option<NodeInfo>> = self.ask_some(requests.collect(), patience)?;
+        let mut nodes = nodes.into_iter();
+        switches.retain(|switch| {
+            nodes
+                .next()
+                .flatten()
+                .is_some_and(|n| n.guid == guid(switch))
+        });
+        let infos = self.switch_infos(&switches.iter().map(guid).collect::<Vec<_>>(), patience)?;
+        let answered = switches.into_iter().zip(infos);
+        Ok(answered
+            .filter_map(|(switch, info)| Some((switch, info?)))
+            .collect())
+    }
+}

@@ -1,0 +1,266 @@
+//! What discovery has learned, and the [`Fabric`] that it makes.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use reweave_fabric::{
+    Adapter, AdapterKind, Address, BuildError, Endpoint, Fabric, FabricBuilder, Guid, Lid, Node,
+    Part, Peer, Port, Rate, State, Switch,
+};
+
+use crate::Error;
+use crate::attributes::{LinkState, NodeInfo, NodeKind, PortInfo, SwitchInfo};
+use crate::packet::Route;
+
+const AGGREGATION_DEVICE: u16 = 0xcf09;
+
+/// The fabric as one survey found it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Sighting {
+    /// All that is cabled. Parts that still wait for the subnet manager are down, except while
+    /// it brings up the whole subnet.
+    pub fabric: Fabric,
+    /// The GUID of the local port.
+    pub local_port: Guid,
+    /// Switches whose links are up, but which do not answer. They are shown as they last were.
+    pub silent: Vec<Guid>,
+    /// Ports with a link to a device that has never answered.
+    pub unexplored: Vec<(Guid, Port)>,
+    /// Whether some link waits for the subnet manager to activate it.
+    pub waiting: bool,
+    /// The longest that a switch may hold a packet, if they limit it.
+    pub lifetime: Option<Duration>,
+}
+
+impl Sighting {
+    /// A fabric in which everything answers.
+    #[must_use]
+    pub fn new(fabric: Fabric, local_port: Guid) -> Self {
+        Self {
+            fabric,
+            local_port,
+            silent: Vec::new(),
+            unexplored: Vec::new(),
+            waiting: false,
+            lifetime: None,
+        }
+    }
+}
+
+/// What is at the other end of a link.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Far {
+    Switch(NodeInfo),
+    Adapter(NodeInfo, Address, String),
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Link {
+    pub(crate) state: LinkState,
+    pub(crate) rate: Rate,
+    pub(crate) far: Far,
+}
+
+/// One switch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Chip {
+    pub(crate) node: NodeInfo,
+    pub(crate) name: String,
+    pub(crate) info: SwitchInfo,
+    pub(crate) port_0: PortInfo,
+    /// By port number.
+    pub(crate) links: Vec<Option<Link>>,
+    /// `None` while it does not answer.
+    pub(crate) route: Option<Route>,
+}
+
+impl Chip {
+    pub(crate) fn cabled(&self) -> impl Iterator<Item = (Port, &Link)> {
+        let ports = (0..=u8::MAX).map(Port).zip(&self.links);
+        ports.filter_map(|(port, link)| Some((port, link.as_ref()?)))
+    }
+
+    pub(crate) fn neighbours(&self) -> impl Iterator<Item = (Port, &NodeInfo)> {
+        self.cabled().filter_map(|(port, link)| match &link.far {
+            Far::Switch(node) => Some((port, node)),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn state(&self, port: Port) -> LinkState {
+        let link = self.links.get(port.index()).and_then(Option::as_ref);
+        link.map_or(LinkState::Down, |link| link.state)
+    }
+
+    /// Whether this end agrees that `port` is cabled to `far`.
+    pub(crate) fn leads_to(&self, port: Port, far: (Guid, Port)) -> bool {
+        let link = self.links.get(port.index()).and_then(Option::as_ref);
+        link.is_some_and(|link| matches!(&link.far, Far::Switch(n) if (n.guid, n.entry) == far))
+    }
+}
+
+/// The switches that can be reached from the local port, by node GUID.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Map {
+    pub(crate) chips: BTreeMap<Guid, Chip>,
+    pub(crate) local_port: Guid,
+    pub(crate) sm_lid: Lid,
+}
+
+impl Map {
+    /// The switches at either end of a cable that only one of them reports.
+    pub(crate) fn disagreements(&self) -> Vec<Guid> {
+        let mut ends = Vec::new();
+        for (&guid, chip) in self.chips.iter().filter(|(_, chip)| chip.route.is_some()) {
+            for (port, node) in chip.neighbours() {
+                let far = self.chips.get(&node.guid).filter(|far| far.route.is_some());
+                if far.is_some_and(|far| !far.leads_to(node.entry, (guid, port))) {
+                    ends.extend([guid, node.guid]);
+                }
+            }
+        }
+        ends
+    }
+
+    /// The route to the port that has `lid`, and its GUID.
+    pub(crate) fn route_to(&self, lid: Lid) -> Option<(Route, Guid)> {
+        self.chips.values().find_map(|chip| {
+            let route = chip.route.as_ref()?;
+            if chip.port_0.address.lid == lid {
+                return Some((route.clone(), chip.node.port_guid));
+            }
+            chip.cabled().find_map(|(port, link)| match &link.far {
+                Far::Adapter(node, address, _) if address.lid == lid => {
+                    Some((route.then(port)?, node.port_guid))
+                }
+                _ => None,
+            })
+        })
+    }
+
+    pub(crate) fn has_link(&self, state: LinkState) -> bool {
+        let mut links = self.chips.values().flat_map(Chip::cabled);
+        links.any(|(_, link)| link.state == state)
+    }
+
+    /// Once the subnet has `started`, a link counts only if it is active.
+    pub(crate) fn sighting(&self, started: bool) -> Result<Sighting, Error> {
+        let fabric = match self.build(true) {
+            // A device that has just come back may still have a LID that is another's by now.
+            Err(BuildError::SharedLid(..) | BuildError::BadAddress(..)) => self.build(false),
+            built => built,
+        };
+        let fabric = fabric.map_err(Error::Contradiction)?;
+        let unready = fabric.parts().filter(|&part| {
+            !has_lids(&fabric, part) || (started && !self.is_active(&fabric, part))
+        });
+        let silent = self.chips.iter().filter(|(_, chip)| chip.route.is_none());
+        Ok(Sighting {
+            fabric: fabric.with_state(&unready.collect::<Vec<_>>(), State::Down),
+            local_port: self.local_port,
+            silent: silent.map(|(&guid, _)| guid).collect(),
+            unexplored: self.unexplored(),
+            waiting: self.has_link(LinkState::Trained),
+            lifetime: self.chips.values().filter_map(|c| c.info.lifetime()).max(),
+        })
+    }
+
+    fn unexplored(&self) -> Vec<(Guid, Port)> {
+        let unknown = |link: &Link| match &link.far {
+            Far::Switch(node) => !self.chips.contains_key(&node.guid),
+            Far::Adapter(..) => false,
+            Far::Unknown => true,
+        };
+        let ports = self.chips.iter().flat_map(|(&guid, chip)| {
+            let ports = chip.cabled().filter(|(_, link)| unknown(link));
+            ports.map(move |(port, _)| (guid, port))
+        });
+        ports.collect()
+    }
+
+    fn is_active(&self, fabric: &Fabric, part: Part) -> bool {
+        let chip = |switch| &self.chips[&fabric.switch(switch).guid];
+        let active = |switch, port| chip(switch).state(port) == LinkState::Active;
+        match part {
+            Part::Switch(switch) => chip(switch)
+                .cabled()
+                .any(|(port, _)| fabric.peer(switch, port) != Peer::Open && active(switch, port)),
+            Part::Cable(channel) => {
+                let channel = fabric.channel(channel);
+                active(channel.from, channel.port) && active(channel.to, channel.to_port)
+            }
+            Part::Adapter(adapter) => fabric
+                .home(Endpoint::Adapter(adapter))
+                .is_some_and(|(switch, port)| active(switch, port)),
+        }
+    }
+
+    fn build(&self, trust_inactive_lids: bool) -> Result<Fabric, BuildError> {
+        let trusted = |address, state| match state {
+            LinkState::Active => address,
+            _ if trust_inactive_lids => address,
+            _ => Address::default(),
+        };
+        let mut builder = FabricBuilder::new();
+        let mut nodes: BTreeMap<Guid, Node> = BTreeMap::new();
+        for (&guid, chip) in &self.chips {
+            let mut states = chip.cabled().map(|(_, link)| link.state);
+            let state = states.find(|&state| state == LinkState::Active);
+            let address = trusted(chip.port_0.address, state.unwrap_or(LinkState::Trained));
+            nodes.insert(guid, builder.switch(switch(chip, address)));
+        }
+        for (&guid, chip) in &self.chips {
+            for (port, link) in chip.cabled() {
+                let far = match &link.far {
+                    Far::Adapter(node, address, name) => {
+                        let address = trusted(*address, link.state);
+                        (builder.adapter(adapter(node, address, name)), node.entry)
+                    }
+                    Far::Switch(node) if (guid, port) < (node.guid, node.entry) => {
+                        let far = self.chips.get(&node.guid);
+                        if !far.is_some_and(|far| far.leads_to(node.entry, (guid, port))) {
+                            continue;
+                        }
+                        (nodes[&node.guid], node.entry)
+                    }
+                    Far::Switch(_) | Far::Unknown => continue,
+                };
+                builder.cable((nodes[&guid], port), far, link.rate);
+            }
+        }
+        builder.build()
+    }
+}
+
+fn has_lids(fabric: &Fabric, part: Part) -> bool {
+    match part {
+        Part::Switch(switch) => !fabric.switch(switch).address.provisional,
+        Part::Adapter(adapter) => !fabric.adapter(adapter).address.provisional,
+        Part::Cable(_) => true,
+    }
+}
+
+fn switch(chip: &Chip, address: Address) -> Switch {
+    let node = &chip.node;
+    let mut switch = Switch::new(node.guid, &chip.name, node.ports);
+    (switch.port_guid, switch.system_guid) = (node.port_guid, node.system_guid);
+    (switch.vendor, switch.device) = (node.vendor, node.device);
+    switch.address = address;
+    switch
+}
+
+fn adapter(node: &NodeInfo, address: Address, name: &str) -> Adapter {
+    let mut adapter = Adapter::new(node.port_guid, name);
+    (adapter.node_guid, adapter.system_guid) = (node.guid, node.system_guid);
+    (adapter.port, adapter.node_ports) = (node.entry, node.ports);
+    (adapter.vendor, adapter.device) = (node.vendor, node.device);
+    adapter.address = address;
+    if node.kind == NodeKind::Router {
+        adapter.kind = AdapterKind::Router;
+    } else if node.device == AGGREGATION_DEVICE || name.contains("Aggregation Node") {
+        adapter.kind = AdapterKind::Aggregation;
+    }
+    adapter
+}

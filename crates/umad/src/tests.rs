@@ -1,0 +1,1 @@
+//! Tests against a scripted fabric, for what ibsim does not simulate.
