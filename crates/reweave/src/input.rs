@@ -110,7 +110,8 @@ fn labelled(fabric: Fabric) -> Fabric {
     recognise(&fabric).label(fabric)
 }
 
-fn take_down(fabric: &Fabric, globals: &Globals) -> Result<Fabric> {
+/// The fabric with the parts of `--down` out of service.
+pub(crate) fn take_down(fabric: &Fabric, globals: &Globals) -> Result<Fabric> {
     let mut parts = Vec::new();
     for text in &globals.down {
         parts.extend(fabric.parts_named(text).context("--down")?);

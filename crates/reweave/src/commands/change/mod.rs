@@ -1,16 +1,40 @@
-//! The change commands.
+//! Plans: `repair`, `drain`, `restore` and `plan`, and the folder that they write.
+
+mod check;
+mod folder;
+mod migrate;
+mod parts;
+mod summary;
 
 use anyhow::Result;
 use clap::Subcommand;
 
+pub(crate) use self::check::verify_plan;
+pub(crate) use self::folder::{is_plan, read_plan};
 use crate::cli::Globals;
 use crate::output::Answer;
 
 #[derive(Debug, Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Plan the repair of failed parts, or of what a fresh capture lacks
+    Repair(parts::Repair),
+    /// Plan to take parts out of transit, with no pair interrupted
+    #[command(visible_alias = "shield")]
+    Drain(parts::Drain),
+    /// Plan to bring parts back into service
+    #[command(visible_alias = "renew")]
+    Restore(parts::Restore),
+    /// Plan the move between any two tables
+    Plan(migrate::Migrate),
+}
 
 impl Command {
-    pub(crate) fn run(self, _globals: &Globals) -> Result<Answer> {
-        match self {}
+    pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
+        match self {
+            Self::Repair(command) => command.run(globals),
+            Self::Drain(command) => command.run(globals),
+            Self::Restore(command) => command.run(globals),
+            Self::Plan(command) => command.run(globals),
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 mod generate;
 mod info;
-mod proof;
+pub(crate) mod proof;
 mod route;
 pub(crate) mod summary;
 mod verify;

@@ -13,14 +13,14 @@ use super::summary::{Condition, Named, Size, row, some};
 const LISTED: usize = 5;
 
 #[derive(Debug, Args)]
-pub(super) struct ScopeFlag {
+pub(crate) struct ScopeFlag {
     /// Count the paths from and to switches in the proof of deadlock freedom too
     #[arg(long)]
     include_switches: bool,
 }
 
 impl ScopeFlag {
-    pub(super) fn scope(&self) -> Scope {
+    pub(crate) fn scope(&self) -> Scope {
         if self.include_switches {
             Scope::IncludeSwitches
         } else {
@@ -30,7 +30,7 @@ impl ScopeFlag {
 }
 
 #[derive(Serialize)]
-pub(super) struct Proof {
+pub(crate) struct Proof {
     #[serde(flatten)]
     pub(super) size: Size,
     proved: bool,
@@ -82,7 +82,7 @@ struct Pair {
 }
 
 impl Proof {
-    pub(super) fn of(fabric: &Fabric, verdict: &Verdict) -> Self {
+    pub(crate) fn of(fabric: &Fabric, verdict: &Verdict) -> Self {
         let is_busiest = |load: u32| load > 0 && load == verdict.max_load;
         let busiest = fabric
             .channel_ids()
@@ -116,7 +116,7 @@ impl Proof {
     }
 
     /// Whether the answer is yes: the proof holds, and the fabric is in one piece.
-    pub(super) fn passes(&self) -> bool {
+    pub(crate) fn passes(&self) -> bool {
         self.proved && !self.condition.split
     }
 

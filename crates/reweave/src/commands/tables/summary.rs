@@ -48,7 +48,7 @@ pub(super) struct Size {
 }
 
 impl Size {
-    pub(super) fn of(fabric: &Fabric) -> Self {
+    pub(crate) fn of(fabric: &Fabric) -> Self {
         Self {
             switches: fabric.switches().len(),
             adapters: fabric.adapters().len(),
@@ -69,13 +69,13 @@ impl Display for Size {
 
 /// A part: in words, and as the GUIDs that a command takes.
 #[derive(Serialize)]
-pub(super) struct Named {
+pub(crate) struct Named {
     pub(super) part: String,
     pub(super) description: String,
 }
 
 impl Named {
-    pub(super) fn of(fabric: &Fabric, part: Part) -> Self {
+    pub(crate) fn of(fabric: &Fabric, part: Part) -> Self {
         Self {
             part: fabric.key(part),
             description: fabric.describe(part),
@@ -108,7 +108,7 @@ struct Island {
 }
 
 impl Condition {
-    pub(super) fn of(fabric: &Fabric) -> Self {
+    pub(crate) fn of(fabric: &Fabric) -> Self {
         let in_state = |wanted| {
             let parts = fabric
                 .out_of_service()

@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::proof::{Proof, ScopeFlag};
 use super::summary::{row, rows};
 use crate::cli::Globals;
+use crate::commands::change;
 use crate::output::{self, Answer};
 use crate::{input, progress};
 
@@ -19,7 +20,8 @@ use crate::{input, progress};
 pub(crate) struct Verify {
     /// A capture by ibnetdiscover (`-` for standard input), or a spec
     fabric: String,
-    /// Files or folders of .rwt, .lfts, ibroute or dump_fts output, or opensm.fdbs
+    /// Files or folders of .rwt, .lfts, ibroute or dump_fts output, or opensm.fdbs; or a plan
+    /// folder, alone or with the tables that it is to start from
     #[arg(required = true)]
     tables: Vec<PathBuf>,
     #[command(flatten)]
@@ -35,6 +37,16 @@ struct Verified {
 
 impl Verify {
     pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
+        let (plans, start): (Vec<_>, Vec<_>) = self
+            .tables
+            .iter()
+            .cloned()
+            .partition(|path| change::is_plan(path));
+        match &plans[..] {
+            [] => {}
+            [plan] => return change::verify_plan(&self.fabric, plan, &start, globals),
+            _ => anyhow::bail!("give one plan at a time"),
+        }
         let laid = input::quiet_routing(&self.fabric, &self.tables, globals)?;
         let Routing { fabric, tables, .. } = &laid.routing;
         let busy = progress::spinner("proving");

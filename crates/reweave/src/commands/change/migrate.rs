@@ -1,0 +1,57 @@
+//! `reweave plan`: the move between any two tables.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+use reweave_fabric::{Fabric, Routing};
+use reweave_repair::Planner;
+
+use super::folder::{Destination, tables_at};
+use super::summary::present;
+use crate::cli::Globals;
+use crate::commands::tables::proof::ScopeFlag;
+use crate::output::Answer;
+use crate::{input, progress};
+
+#[derive(Debug, Args)]
+pub(crate) struct Migrate {
+    /// A capture by ibnetdiscover (`-` for standard input), or a spec
+    fabric: String,
+    /// The tables that the switches hold
+    old: PathBuf,
+    /// The tables to move to
+    new: PathBuf,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    scope: ScopeFlag,
+    /// Go back to someone else's tables even if they fail the proof; the exit status is then 1
+    #[arg(long)]
+    force: bool,
+}
+
+impl Migrate {
+    pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
+        let mut old = input::routing(&self.fabric, &tables_at(&self.old), globals)?.routing;
+        let new = read_on(&old.fabric, &self.new, globals)?;
+        old.fabric = new.fabric.clone();
+        old.baseline = new.baseline;
+        let busy = progress::spinner("planning");
+        let planner = Planner::with_scope(old, self.scope.scope());
+        let plan = || {
+            if self.force {
+                planner.force_to(&new.tables)
+            } else {
+                planner.plan_to(&new.tables)
+            }
+        };
+        present(&new.fabric, plan, busy, &self.destination, globals)
+    }
+}
+
+/// Further tables, on exactly the wiring of `fabric`. Each part has the worse of its two states.
+pub(super) fn read_on(fabric: &Fabric, path: &Path, globals: &Globals) -> Result<Routing> {
+    let read = input::tables(fabric, &tables_at(path), globals)?.routing;
+    Ok(read.restated_for(fabric))
+}
