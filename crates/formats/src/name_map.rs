@@ -38,7 +38,7 @@ impl NameMap {
     pub fn read(name: &str, reader: impl Read) -> Result<Self, Diagnostic> {
         let refuse = |found: &str| Diagnostic::new(name, format!("{EXPECTED}, but found {found}"));
         let text = match Source::open(reader).map_err(|e| Diagnostic::unreadable(name, &e))? {
-            Source::Text(reader) => LIMIT.read(name, reader)?,
+            Source::Text(reader) => LIMIT.read(name, reader, Vec::new())?,
             Source::Rwt(_) => return Err(refuse("a table file")),
             Source::Other(found) => return Err(refuse(&found)),
         };

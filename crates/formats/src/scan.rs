@@ -97,6 +97,13 @@ impl<'a> Scan<'a> {
             [b'0', b'x' | b'X', rest @ ..] => rest,
             bare => bare,
         };
+        if let Some((whole, rest)) = digits.split_first_chunk::<16>()
+            && let Some(value) = digits_in::<16>(whole)
+            && !rest.first().is_some_and(u8::is_ascii_hexdigit)
+        {
+            self.0 = rest;
+            return Some(value);
+        }
         let (mut value, mut length) = (0, 0);
         for &byte in digits {
             match HEX[usize::from(byte)] {
@@ -128,6 +135,18 @@ impl<'a> Scan<'a> {
         self.0 = &opened[end + 1..];
         Some(&opened[..end])
     }
+}
+
+/// A number of fixed width in a base up to 16, without a branch for each digit.
+#[inline(always)]
+pub(crate) fn digits_in<const BASE: u8>(digits: &[u8]) -> Option<u64> {
+    let (mut value, mut highest) = (0_u64, 0);
+    for &byte in digits {
+        let digit = HEX[usize::from(byte)];
+        value = value.wrapping_mul(BASE.into()).wrapping_add(digit.into());
+        highest = highest.max(digit);
+    }
+    (highest < BASE).then_some(value)
 }
 
 /// Bytes as text. Those that are not UTF-8 are taken as Latin-1, so that none is lost.

@@ -88,14 +88,15 @@ impl Limit {
         Ok((name, file, size))
     }
 
-    /// Reads to the end. What came before an error is left in `bytes`.
-    pub(crate) fn fill(self, reader: impl Read, bytes: &mut Vec<u8>) -> io::Result<usize> {
-        reader.take((self.mebibytes << 20) + 1).read_to_end(bytes)
-    }
-
-    pub(crate) fn read(self, name: &str, reader: impl Read) -> Result<Vec<u8>, Diagnostic> {
-        let mut bytes = Vec::new();
-        let read = self.fill(reader, &mut bytes);
+    /// Reads to the end, after the `bytes` that are already read.
+    pub(crate) fn read(
+        self,
+        name: &str,
+        reader: impl Read,
+        mut bytes: Vec<u8>,
+    ) -> Result<Vec<u8>, Diagnostic> {
+        let room = (self.mebibytes << 20).saturating_sub(bytes.len() as u64);
+        let read = reader.take(room + 1).read_to_end(&mut bytes);
         read.map_err(|error| Diagnostic::unreadable(name, &error))?;
         self.check(name, bytes.len() as u64)?;
         Ok(bytes)

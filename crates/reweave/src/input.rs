@@ -34,23 +34,25 @@ pub(crate) fn shaped(arg: &str, globals: &Globals) -> Result<(Fabric, Shape)> {
 /// FABRIC and TABLES together. Unlike [`fabric`] and then [`tables`], this lets `--down` name a part
 /// that only the stored tables still know, and takes the stored coordinates.
 pub(crate) fn routing(arg: &str, paths: &[PathBuf], globals: &Globals) -> Result<Laid> {
-    let laid = quiet_routing(arg, paths, globals)?;
+    let laid = read_both(arg, paths, globals, true)?;
     laid.findings.iter().for_each(output::warn);
     Ok(laid)
 }
 
-/// As [`routing`], for a command that reports the findings as part of its result.
+/// As [`routing`], for a command that reports the findings itself and shows no coordinates.
 pub(crate) fn quiet_routing(arg: &str, paths: &[PathBuf], globals: &Globals) -> Result<Laid> {
+    read_both(arg, paths, globals, !globals.down.is_empty())
+}
+
+fn read_both(arg: &str, paths: &[PathBuf], globals: &Globals, coordinates: bool) -> Result<Laid> {
     if arg == "-" && paths.iter().any(|path| path == Path::new("-")) {
         bail!("only one of FABRIC and TABLES can come from standard input");
     }
     let mut laid = lay(&wiring(arg, globals)?, paths)?;
-    let fabric = if laid.native {
-        laid.routing.fabric
-    } else {
-        labelled(laid.routing.fabric)
-    };
-    laid.routing.fabric = take_down(&fabric, globals)?;
+    if coordinates && !laid.native {
+        laid.routing.fabric = labelled(laid.routing.fabric);
+    }
+    laid.routing.fabric = take_down(&laid.routing.fabric, globals)?;
     Ok(laid)
 }
 

@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use reweave_fabric::{Guid, Lid, Port, Rate, count};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::page::{At, Page};
 use crate::Diagnostic;
@@ -100,14 +100,15 @@ pub(super) struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     pub(super) fn new(page: Page<'a>) -> Self {
+        let ports = page.estimated_ports();
         Self {
             page,
-            devices: Vec::new(),
-            cables: Vec::new(),
+            devices: Vec::with_capacity(ports / 4),
+            cables: Vec::with_capacity(ports / 2),
             warnings: Vec::new(),
             two_lids: None,
-            by_guid: FxHashMap::default(),
-            by_socket: FxHashMap::default(),
+            by_guid: FxHashMap::with_capacity_and_hasher(ports / 4, FxBuildHasher),
+            by_socket: FxHashMap::with_capacity_and_hasher(ports, FxBuildHasher),
         }
     }
 

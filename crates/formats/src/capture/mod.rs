@@ -25,6 +25,9 @@ const LIMIT: Limit = Limit {
     of: "a capture",
 };
 
+/// Text with no sign of a node in this many bytes is refused without reading the rest.
+const PATIENCE: u64 = 16 << 20;
+
 /// A fabric as a file describes it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -54,14 +57,18 @@ pub fn read(name: &str, reader: impl Read) -> Result<Capture, Diagnostic> {
 
 fn read_sized(name: &str, reader: impl Read, size: usize) -> Result<Capture, Diagnostic> {
     let unreadable = |error| Diagnostic::unreadable(name, &error);
-    let reader = match Source::open(reader).map_err(unreadable)? {
+    let mut reader = match Source::open(reader).map_err(unreadable)? {
         Source::Text(reader) => reader,
         Source::Rwt(_) => return Err(not_a_capture(name, TABLES)),
         Source::Other(found) => return Err(not_a_capture(name, &found)),
     };
     let mut text = Vec::with_capacity(size + 1);
-    LIMIT.fill(reader, &mut text).map_err(unreadable)?;
-    LIMIT.check(name, text.len() as u64)?;
+    let start = reader.by_ref().take(PATIENCE).read_to_end(&mut text);
+    let more = start.map_err(unreadable)? as u64 == PATIENCE;
+    if more && !["\"S-", "\"H-", "SW"].iter().any(|sign| holds(&text, sign)) {
+        return Err(not_a_capture(name, other_tool(&text)));
+    }
+    let text = LIMIT.read(name, reader, text)?;
 
     let page = Page::new(name, &text);
     let mut draft = topology::parse(page)?;
@@ -94,7 +101,10 @@ fn other_tool(text: &[u8]) -> &'static str {
         ("START_NODES", "an ibdiagnet database"),
     ];
     let head = &text[..text.len().min(1 << 16)];
-    let shows = |sign: &str| memchr::memmem::find(head, sign.as_bytes()).is_some();
-    let known = SIGNS.iter().find(|(sign, _)| shows(sign));
+    let known = SIGNS.iter().find(|(sign, _)| holds(head, sign));
     known.map_or("no switch or cabled adapter", |(_, tool)| tool)
+}
+
+fn holds(text: &[u8], sign: &str) -> bool {
+    memchr::memmem::find(text, sign.as_bytes()).is_some()
 }

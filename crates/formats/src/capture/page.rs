@@ -19,6 +19,11 @@ impl<'a> Page<'a> {
         Self { name, text }
     }
 
+    /// About the number of lines that name a port, if this is a capture.
+    pub(super) fn estimated_ports(self) -> usize {
+        self.text.len() / 90
+    }
+
     pub(super) fn lines(self) -> impl Iterator<Item = (At, &'a [u8])> {
         let ends = memchr_iter(b'\n', self.text).chain([self.text.len()]);
         ends.scan(0, move |next, end| {

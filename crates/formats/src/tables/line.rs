@@ -8,7 +8,7 @@
 
 use reweave_fabric::{Guid, Lid, Port};
 
-use crate::scan::Scan;
+use crate::scan::{Scan, digits_in};
 
 pub(super) enum Line {
     /// The table of this switch follows.
@@ -34,11 +34,40 @@ const HEADING: &str = "expected the GUID of a switch in this heading";
 
 #[inline]
 pub(super) fn parse(line: &[u8]) -> Line {
-    let scan = if line.starts_with(b"0x") {
-        Scan(line)
-    } else {
-        Scan::line(line)
+    aligned_entry(line).map_or_else(|| free_form(line), Line::Entry)
+}
+
+/// An entry exactly as a tool prints it, with every field at a known column.
+#[inline]
+fn aligned_entry(line: &[u8]) -> Option<Entry> {
+    let (lid, rest) = line.strip_prefix(b"0x")?.split_first_chunk::<4>()?;
+    let (port, guid) = match rest {
+        [b' ', b':', b' ', a, b, c, b' ', tail @ ..] if tail.len() <= b" : 01   : yes".len() => {
+            ([*a, *b, *c], None)
+        }
+        [b' ', a, b, c, b' ', comment @ ..] => ([*a, *b, *c], Some(aligned_guid(comment)?)),
+        _ => return None,
     };
+    let lid = Lid(digits_in::<16>(lid)? as u16);
+    let port = Port(digits_in::<10>(&port)?.try_into().ok()?);
+    (lid <= Lid::MAX).then_some(Entry { lid, port, guid })
+}
+
+#[inline]
+fn aligned_guid(comment: &[u8]) -> Option<Guid> {
+    let rest = (comment.strip_prefix(b"# Channel Adapter portguid 0x"))
+        .or_else(|| comment.strip_prefix(b": (Channel Adapter portguid 0x"))
+        .or_else(|| comment.strip_prefix(b"# Switch portguid 0x"))
+        .or_else(|| comment.strip_prefix(b": (Switch portguid 0x"))?;
+    let (digits, [b':', ..]) = rest.split_first_chunk::<16>()? else {
+        return None;
+    };
+    digits_in::<16>(digits).filter(|&guid| guid != 0).map(Guid)
+}
+
+#[inline(never)]
+fn free_form(line: &[u8]) -> Line {
+    let scan = Scan::line(line);
     match scan.0 {
         [b'0', b'x' | b'X', ..] => entry(scan).map_or(Line::Garbled(ENTRY), Line::Entry),
         [] | [b'#', ..] => Line::Other,
@@ -46,7 +75,6 @@ pub(super) fn parse(line: &[u8]) -> Line {
     }
 }
 
-#[inline]
 fn entry(mut scan: Scan<'_>) -> Option<Entry> {
     let lid = Lid(scan.hex()?.try_into().ok()?);
     scan.eat(":");
@@ -58,18 +86,12 @@ fn entry(mut scan: Scan<'_>) -> Option<Entry> {
     if lid > Lid::MAX || scan.0.first().is_some_and(glued) {
         return None;
     }
-    let guid = port_guid(scan.0);
+    let guid = port_guid(scan);
     Some(Entry { lid, port, guid })
 }
 
-#[inline]
-fn port_guid(comment: &[u8]) -> Option<Guid> {
-    // In what the tools write, the first `g` is that of `portguid`.
-    let first = memchr::memchr(b'g', comment)?;
-    let mut scan = Scan(&comment[first..]);
-    if !comment[..first].ends_with(b"port") || !scan.eat("guid") {
-        scan.past("portguid")?;
-    }
+fn port_guid(mut scan: Scan<'_>) -> Option<Guid> {
+    scan.past("portguid")?;
     let before = scan.0.len();
     let guid = scan.hex().filter(|&guid| guid != 0)?;
     let whole = !scan.0.is_empty() || before >= " 0x0123456789abcdef".len();

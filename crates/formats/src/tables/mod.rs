@@ -134,7 +134,7 @@ impl<'f> Pile<'f> {
         match Source::open(reader).map_err(|error| Diagnostic::unreadable(name, &error))? {
             Source::Other(found) => return Ok(Some(found)),
             Source::Rwt(reader) => {
-                let routing = rwt::decode(name, &rwt::LIMIT.read(name, reader)?)?;
+                let routing = rwt::decode(name, &rwt::LIMIT.read(name, reader, Vec::new())?)?;
                 self.native = Some((name.to_owned(), routing));
             }
             Source::Text(mut reader) => {

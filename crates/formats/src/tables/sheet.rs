@@ -235,20 +235,27 @@ impl<'f> Sheet<'f> {
         })
     }
 
-    /// Turns rows into columns. Neighbouring LIDs go to one thread, and share its cache lines.
+    /// Turns rows into columns, a block of LIDs at a time so that each row is read in cache lines.
     fn columns(&self) -> Tables {
-        let blank = vec![Port::NONE.0; self.fabric.top_lid().index() + 1];
-        let rows = self
-            .rows
-            .iter()
-            .map(|row| row.as_ref().map_or(&blank, |row| &row.1));
-        let rows: Vec<&[u8]> = rows.map(Vec::as_slice).collect();
-        let lids: Vec<Lid> = self.fabric.lids().map(|(lid, _)| lid).collect();
-        let column = |lid: &Lid| rows.iter().map(|row| row[lid.index()]).collect();
-        let columns: Vec<Arc<[u8]>> = lids.par_iter().with_min_len(256).map(column).collect();
+        let (switches, lids) = (self.rows.len(), self.fabric.top_lid().index() + 1);
+        let block = |first: usize| -> Vec<Arc<[u8]>> {
+            let lids = first..lids.min(first + Lid::BLOCK);
+            let mut tile = vec![Port::NONE.0; lids.len() * switches];
+            for (switch, row) in self.rows.iter().enumerate() {
+                let ports = row.as_ref().map_or(&[][..], |(_, row)| &row[lids.clone()]);
+                for (column, &port) in tile.chunks_exact_mut(switches).zip(ports) {
+                    column[switch] = port;
+                }
+            }
+            tile.chunks_exact(switches).map(Arc::from).collect()
+        };
+        let firsts = (0..lids).into_par_iter().step_by(Lid::BLOCK);
+        let blocks: Vec<_> = firsts.map(block).collect();
         let mut tables = Tables::empty(self.fabric);
-        for (lid, column) in lids.into_iter().zip(columns) {
-            tables.set_column(lid, column);
+        for (column, lid) in blocks.into_iter().flatten().zip((0..=u16::MAX).map(Lid)) {
+            if self.fabric.owner(lid).is_some() {
+                tables.set_column(lid, column);
+            }
         }
         tables
     }

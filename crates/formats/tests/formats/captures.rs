@@ -1,7 +1,5 @@
 //! Captures as operators really have them.
 
-use std::io::Read;
-
 use reweave_fabric::{AdapterKind, Attachment, Endpoint, Fabric, Guid, Lid, State};
 use reweave_formats::{NameMap, capture};
 use reweave_shape::Spec;
@@ -358,8 +356,10 @@ fn input_past_a_limit_is_refused_by_name() {
         error.message(),
         "larger than the limit of 512 MiB for a capture"
     );
-    let endless = capture::read("zeros", std::io::repeat(0).take(u64::MAX)).unwrap_err();
-    assert!(endless.message().contains("binary data"));
+    for (byte, found) in [(0, "binary data"), (b'y', "no switch")] {
+        let endless = capture::read("endless", std::io::repeat(byte)).unwrap_err();
+        assert!(endless.message().contains(found));
+    }
 }
 
 #[test]

@@ -39,13 +39,13 @@ pub(crate) fn with_capture(text: &[u8]) -> Reweave {
 
 pub(crate) const ROUTE: &str = "route fabric.topo -o tables.rwt";
 
-/// The median time from start to exit.
+/// The median time from start to exit, whether the answer is yes or no.
 pub(crate) fn seconds(reweave: &Reweave, line: &str, runs: usize) -> f64 {
     let once = |_| {
         let start = Instant::now();
         let run = reweave.run(line);
         let seconds = start.elapsed().as_secs_f64();
-        run.exits(0);
+        assert!(matches!(run.status, Some(0 | 1)), "{}", run.stderr);
         seconds
     };
     let mut times: Vec<_> = (0..runs).map(once).collect();

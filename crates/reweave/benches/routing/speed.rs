@@ -29,6 +29,7 @@ pub(crate) fn report() {
         assert_eq!(peer.engine, engine, "OpenSM fell back");
         drop(peer.opensm);
         let reweave = ours::with_capture(&text);
+        reweave.run(ROUTE).exits(0);
         let seconds = ours::seconds(&reweave, ROUTE, 9);
         race(
             &format!("route `{name}`"),
@@ -67,6 +68,9 @@ fn verify() {
 
     let reweave = ours::with_capture(&text);
     std::os::unix::fs::symlink(opensm.file("opensm.fdbs"), reweave.path("fdbs")).unwrap();
+    // The answer is no all the same: ftree leaves some switches without a route to each other.
+    let verdict = reweave.run("verify fabric.topo fdbs --json").json();
+    assert!(verdict["lost_pairs"] == 0 && verdict["deadlock_free"] == true);
     let seconds = ours::seconds(&reweave, "verify fabric.topo fdbs", 9);
     race(
         &format!("verify `opensm.fdbs` of `{TREE}`"),
