@@ -49,19 +49,30 @@ pub enum RouteError {
 /// If the fabric is past the LID limit, or the engine in `options` does not fit it.
 pub fn route(fabric: &Fabric, options: &Options) -> Result<Routed, RouteError> {
     fabric.check_lids()?;
-    let shape = recognise(fabric);
-    let mut engine = options.engine.unwrap_or_else(|| own_engine(&shape));
+    route_as(fabric, &recognise(fabric), options)
+}
+
+/// As [`route`], for a caller that has recognised the shape already.
+///
+/// # Errors
+/// As [`route`].
+///
+/// # Panics
+/// Perhaps, if `shape` is that of another wiring.
+pub fn route_as(fabric: &Fabric, shape: &Shape, options: &Options) -> Result<Routed, RouteError> {
+    fabric.check_lids()?;
+    let mut engine = options.engine.unwrap_or_else(|| own_engine(shape));
     let mut reason = match options.engine {
         Some(_) => "it was asked for".to_owned(),
-        None => format!("the wiring is {}", in_words(&shape)),
+        None => format!("the wiring is {}", in_words(shape)),
     };
     let mut fallback = None;
-    let proven = match run(engine, fabric, &shape, options.scope) {
+    let proven = match run(engine, fabric, shape, options.scope) {
         Err(misfit @ RouteError::Misfit { .. }) if options.engine.is_none() => {
             engine = Engine::General;
             reason = format!("{reason}, but {misfit}");
             fallback = Some(misfit.to_string());
-            run(engine, fabric, &shape, options.scope)
+            run(engine, fabric, shape, options.scope)
         }
         result => result,
     }?;
@@ -70,7 +81,7 @@ pub fn route(fabric: &Fabric, options: &Options) -> Result<Routed, RouteError> {
         engine,
         reason,
         fallback,
-        shape,
+        shape: shape.clone(),
     })
 }
 

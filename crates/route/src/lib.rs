@@ -26,5 +26,5 @@ mod net;
 mod service;
 mod tree;
 
-pub use choose::{RouteError, Routed, route};
+pub use choose::{RouteError, Routed, route, route_as};
 pub use engine::{Engine, Options};

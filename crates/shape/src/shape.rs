@@ -194,8 +194,19 @@ impl Shape {
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let some = |n: usize, noun: &str| format!("{n} {noun}{}", if n == 1 { "" } else { "s" });
+        if let Some(lattice) = self.lattice()
+            && let &[size] = lattice.grid().sizes()
+        {
+            let form = match lattice.line() {
+                Line::Path => "chain",
+                Line::Ring => "ring",
+                Line::Complete => "clique",
+            };
+            return write!(f, "{form} of {size} switches");
+        }
         match self {
             Self::Bridge(b) => write!(f, "{} bridge with {}", b.grid(), some(b.planes(), "plane")),
+            Self::FatTree(tree) if tree.tiers() == 1 => f.write_str("single tier of switches"),
             Self::FatTree(tree) => write!(f, "fat tree with {}", some(tree.tiers(), "tier")),
             Self::TwoWay(t) => write!(f, "two-way fat tree with {}", some(t.levels(), "level")),
             Self::Hypercube(cube) => {

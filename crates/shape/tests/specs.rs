@@ -115,6 +115,8 @@ fn a_fabric_past_the_lid_limit_builds_without_lids() {
     let fabric = build("twoway:levels=14,hosts=4");
     assert_eq!(fabric.adapters().len(), 65_536);
     assert!(fabric.check_lids().is_err());
+    let spec: Spec = "twoway:levels=14,hosts=4".parse().unwrap();
+    assert_eq!(spec.check_lids(), fabric.check_lids());
     assert!(shuffled(&fabric, 1).check_lids().is_err());
 }
 

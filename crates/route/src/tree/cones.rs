@@ -14,8 +14,12 @@ struct Climb {
     to_earlier: bool,
 }
 
-/// By the switch at the tip.
-pub(super) struct Cones(Vec<Vec<Climb>>);
+pub(super) struct Cones {
+    /// By the switch at the tip.
+    climbs: Vec<Vec<Climb>>,
+    /// Whether every host has exactly one way up to each top switch.
+    pub(super) are_whole: bool,
+}
 
 impl Cones {
     pub(super) fn grow(tiers: &Tiers<'_>, ranks: &[u32], descents: &Descents) -> Self {
@@ -34,12 +38,15 @@ impl Cones {
                 };
                 climbs.map(climb).collect()
             });
-        Self(cones.collect())
+        Self {
+            climbs: cones.collect(),
+            are_whole: grower.are_whole,
+        }
     }
 
     /// Points the switches below `tip` toward it, where that is on a shortest path.
     pub(super) fn steer(&self, tip: usize, keys: &[u8], ports: &mut [u8]) {
-        for climb in &self.0[tip] {
+        for climb in &self.climbs[tip] {
             let (from, to) = (usize::from(climb.from), usize::from(climb.to));
             if is_shortest(keys[from], keys[to], climb.to_earlier) {
                 ports[from] = climb.port;
@@ -57,6 +64,8 @@ struct Grower<'a> {
     taken: Vec<Option<Link>>,
     /// By channel: the pairs that the cones so far send over it, times its slowness.
     busy: Vec<f32>,
+    hosts: u32,
+    are_whole: bool,
 }
 
 impl<'a> Grower<'a> {
@@ -74,6 +83,8 @@ impl<'a> Grower<'a> {
             options: vec![Vec::new(); switches],
             taken: vec![None; switches],
             busy: vec![0.0; tiers.net.channels()],
+            hosts: tiers.net.hosts.iter().sum(),
+            are_whole: true,
         }
     }
 
@@ -90,6 +101,14 @@ impl<'a> Grower<'a> {
                 }
                 self.options[child].push(link);
             }
+        }
+        if self.tiers.up[tip].is_empty() {
+            let hosts: u32 = below
+                .iter()
+                .map(|&switch| self.tiers.net.hosts[switch])
+                .sum();
+            self.are_whole &=
+                hosts == self.hosts && below.iter().all(|&s| self.options[s].len() < 2);
         }
         for &source in &below {
             let pairs = self.tiers.net.hosts[source] * destinations;

@@ -12,6 +12,8 @@ pub(super) struct Descents {
     by_home: Vec<Vec<Descent>>,
     /// How many pass each switch.
     pub(super) through: Vec<u32>,
+    /// Whether the switches of each tier are alike in their hosts, cables and descents on each.
+    pub(super) are_even: bool,
 }
 
 impl Descents {
@@ -55,13 +57,34 @@ impl Descents {
         };
         let by_home =
             (0..net.len()).map(|home| (0..net.hosts[home]).map(|_| climb(home)).collect());
+        let by_home = by_home.collect();
         Self {
-            by_home: by_home.collect(),
+            by_home,
             through,
+            are_even: are_even(tiers, &on_cable),
         }
     }
 
     pub(super) fn to(&self, home: usize) -> &[Descent] {
         &self.by_home[home]
     }
+}
+
+fn are_even(tiers: &Tiers<'_>, on_cable: &[u32]) -> bool {
+    let net = tiers.net;
+    let mut models = vec![None; tiers.layout.tiers()];
+    net.live_switches().all(|switch| {
+        let up = &tiers.up[switch];
+        let descents = up.first().map(|link| on_cable[link.channel()]);
+        let is_plain = |link: &Link| {
+            Some(on_cable[link.channel()]) == descents && net.slowness[link.channel()] == 1.0
+        };
+        let kind = (
+            net.hosts[switch],
+            net.links(switch).len(),
+            up.len(),
+            descents,
+        );
+        *models[tiers.tier(switch)].get_or_insert(kind) == kind && up.iter().all(is_plain)
+    })
 }

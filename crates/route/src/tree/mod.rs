@@ -55,7 +55,9 @@ pub(crate) fn route(fabric: &Fabric, layout: &Tree, scope: Scope) -> Tables {
         })
     });
     let mut columns: Vec<_> = columns.collect();
-    balance(net, &rule, &mut columns, |at, link| tiers.group(at, link));
+    if !(descents.are_even && cones.are_whole) {
+        balance(net, &rule, &mut columns, |at, link| tiers.group(at, link));
+    }
     into_tables(net, &rule, columns)
 }
 

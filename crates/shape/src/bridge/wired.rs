@@ -35,9 +35,11 @@ pub(super) fn coordinates(
                 .for_each(|&leaf| slices.join(members[0], leaf));
         }
         let mut axis: Vec<_> = (0..leaves.len()).map(|leaf| slices.find(leaf)).collect();
-        adopt_strays(&mut axis, &lines, &through, |line| {
-            dimension_of[line] == dimension
-        });
+        if dimensions > 1 {
+            adopt_strays(&mut axis, &lines, &through, |line| {
+                dimension_of[line] == dimension
+            });
+        }
         slices.number(axis.into_iter()).0
     });
     Some(tuples_in_order(axes.collect()))
@@ -51,17 +53,30 @@ fn lines(graph: &Graph, leaves: &[usize], roots: &[usize]) -> Option<Vec<Vec<usi
         .filter(|&r| graph.around(r).len() > 1)
         .collect();
     let mut planes = Sets::new(graph.len());
-    let mut met_by = vec![usize::MAX; graph.len()];
+    let most_planes = leaves.iter().map(|&leaf| graph.around(leaf).len()).max()?;
+    // For each root, the last root that met it, and at how many leaves.
+    let mut met = vec![(usize::MAX, 0); graph.len()];
     for &root in &roots {
+        let mut twins = 0;
         for &other in graph
             .around(root)
             .iter()
             .flat_map(|&leaf| graph.around(leaf))
         {
-            if std::mem::replace(&mut met_by[other], root) == root && other > root {
+            met[other] = (
+                root,
+                if met[other].0 == root {
+                    met[other].1 + 1
+                } else {
+                    1
+                },
+            );
+            if met[other].1 == 2 {
                 planes.join(root, other);
+                twins += 1;
             }
         }
+        (twins <= most_planes).then_some(())?;
     }
     let (line_of, count) = planes.number(roots.iter().copied());
     let mut position = vec![0; graph.len()];

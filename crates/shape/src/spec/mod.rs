@@ -9,7 +9,7 @@ mod wire;
 use std::fmt;
 use std::str::FromStr;
 
-use reweave_fabric::Fabric;
+use reweave_fabric::{Fabric, Lid, LidLimit};
 use thiserror::Error;
 
 use crate::Grid;
@@ -86,6 +86,19 @@ impl Spec {
     /// An example of every shape, for help and error messages.
     pub fn examples() -> impl Iterator<Item = &'static str> {
         parse::EXAMPLES.into_iter()
+    }
+
+    /// Checks that the fabric would have LIDs, as anything with tables needs, without making it.
+    ///
+    /// # Errors
+    /// If it is past InfiniBand's limit.
+    pub fn check_lids(&self) -> Result<(), LidLimit> {
+        match size::nodes(self) {
+            needed if needed > Lid::MAX.index() => Err(LidLimit {
+                needed: needed as u64,
+            }),
+            _ => Ok(()),
+        }
     }
 
     /// Makes the fabric. Switches are named by their coordinates, and hosts `host0`, `host1` and so

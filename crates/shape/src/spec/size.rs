@@ -23,6 +23,12 @@ struct Size {
     ports: Count,
 }
 
+/// The switches and the hosts together.
+pub(super) fn nodes(spec: &Spec) -> usize {
+    let size = size(spec);
+    (size.switches + size.leaves * Saturating(spec.hosts)).0
+}
+
 pub(super) fn check(spec: &Spec) -> Result<(), String> {
     let size = size(spec);
     let hosts = size.leaves * Saturating(spec.hosts);
