@@ -52,18 +52,21 @@ impl Grid {
     }
 
     /// The size of each dimension, from dimension 0 up.
+    #[inline]
     #[must_use]
     pub fn sizes(&self) -> &[usize] {
         &self.sizes
     }
 
     /// The number of dimensions.
+    #[inline]
     #[must_use]
     pub fn dimensions(&self) -> usize {
         self.sizes.len()
     }
 
     /// The number of points.
+    #[inline]
     #[must_use]
     pub fn points(&self) -> usize {
         self.strides[self.sizes.len()]

@@ -16,9 +16,11 @@ use moves::Mover;
 
 /// How far above its fair share a channel may stay, unless it is the busiest of all.
 const TOLERANCE: f32 = 1.02;
+/// How far above its fair share the busiest channel may stay.
+const NEAR: f32 = 1.004;
 /// The entries that the passes of one phase may look at, if that makes more than the fewest.
 const EFFORT: usize = 10_000_000;
-const FEWEST_PASSES: usize = 3;
+const FEWEST_PASSES: usize = 2;
 const MOST_PASSES: usize = 16;
 
 /// `group` numbers the channels that should be equally busy, given a switch and its link.
@@ -57,7 +59,7 @@ pub(crate) fn balance(
         let over = busy
             .clone()
             .zip(&shares)
-            .filter(|&(busy, &share)| busy > share);
+            .filter(|&(busy, &share)| busy > share * NEAR);
         let peak = over.fold(0.0, |peak, (busy, _)| busy.max(peak));
         let improvable = peak > 0.0 && busy.fold(0.0, f32::max) <= peak;
         let limit = (peak / TOLERANCE).max(one_destination(net));

@@ -55,12 +55,14 @@ impl<'a> Lines<'a> {
     }
 
     /// A leaf's cables in one dimension, by plane.
+    #[inline]
     pub(super) fn cables(&self, point: usize, dimension: usize) -> &[Option<Cable>] {
         let planes = self.layout.planes();
         &self.cables[(point * self.grid().dimensions() + dimension) * planes..][..planes]
     }
 
     /// Whether some root has cables to both of two leaves of a line.
+    #[inline]
     pub(super) fn join(&self, a: usize, b: usize, dimension: usize) -> bool {
         let mut planes = self
             .cables(a, dimension)

@@ -49,9 +49,8 @@ pub(super) fn candidates(lines: &Lines<'_>) -> Vec<Pivot> {
     let Some(fault) = dead.or_else(|| faulty.iter().position(|&faulty| faulty)) else {
         return vec![Pivot::Leaf(0)];
     };
-    let start = dimensions
-        .clone()
-        .fold(fault, |p, d| grid.moved(p, d, grid.coordinate(p, d) + 1));
+    let next = |point, d| grid.moved(point, d, grid.coordinate(point, d) + 1);
+    let start = dimensions.clone().fold(fault, next);
     let mut points: Vec<_> = (start..grid.points()).chain(0..start).collect();
     points.sort_by_cached_key(|&point| {
         let on_lines = dimensions.clone().flat_map(|d| grid.line(point, d));
@@ -59,8 +58,13 @@ pub(super) fn candidates(lines: &Lines<'_>) -> Vec<Pivot> {
     });
     points.truncate(TRIED);
     let forms = [Pivot::Leaf, Pivot::SameBelow, Pivot::SameAbove];
-    forms
+    let apart = forms
         .into_iter()
-        .flat_map(|form| points.iter().copied().map(form))
-        .collect()
+        .flat_map(|form| points.iter().copied().map(form));
+    // In more than two dimensions, a detour gets to a pivot only if it is in line with the fault.
+    let in_line = [
+        Pivot::SameBelow(next(fault, 0)),
+        Pivot::SameAbove(next(fault, grid.dimensions() - 1)),
+    ];
+    apart.chain(in_line).collect()
 }

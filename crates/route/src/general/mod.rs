@@ -19,7 +19,7 @@ use ranked::{NO_CHOICE, Ranked};
 use trial::Trial;
 
 /// What an edge costs more, where a hop costs 1, for each earlier LID of the port that uses it.
-const REUSE: f32 = 0.75;
+const REUSE: f32 = 1.25;
 
 pub(crate) fn route(fabric: &Fabric) -> Tables {
     let net = &Net::new(fabric);
@@ -32,7 +32,7 @@ pub(crate) fn route(fabric: &Fabric) -> Tables {
     let to_hosts = (hosts.par_iter().enumerate())
         .flat_map_iter(|(index, &host)| columns(ranked, host, best.choices(index)));
     // Nothing else weighs anything, so it takes the shortest legal paths.
-    let hops = vec![1.0; ranked.links.len()];
+    let hops = vec![1.0; ranked.slowness.len()];
     let to_others = ranked
         .switches
         .par_iter()
@@ -108,12 +108,12 @@ fn columns(ranked: &Ranked, target: Target, first: &[u8]) -> Vec<(Lid, Column)> 
     columns.collect()
 }
 
-/// A price of about 1 for each edge, so that ties fall differently for each LID.
+/// A price of about 1 for each edge that is not slow, so that ties fall differently for each LID.
 fn uneven_hops(ranked: &Ranked, lid: Lid) -> Vec<f32> {
     let mut random = Seeded::new(lid.0.into());
     ranked
-        .links
+        .slowness
         .iter()
-        .map(|_| 1.0 + random.below(256) as f32 / 8192.0)
+        .map(|slowness| slowness.max(1.0) + random.below(256) as f32 / 8192.0)
         .collect()
 }

@@ -17,7 +17,8 @@ pub(super) struct Ranked {
     /// For each rank: where its edges to earlier ranks start, and where those to later ones do.
     bounds: Vec<[u32; 2]>,
     heads: Vec<u32>,
-    pub(super) links: Vec<Link>,
+    ports: Vec<u8>,
+    pub(super) slowness: Vec<f32>,
 }
 
 /// The working space of a search.
@@ -55,7 +56,11 @@ impl Ranked {
             switches,
             ranks,
             bounds,
-            links,
+            ports: links.iter().map(|link| link.port).collect(),
+            slowness: links
+                .iter()
+                .map(|link| net.slowness[link.channel()])
+                .collect(),
         }
     }
 
@@ -159,7 +164,7 @@ impl Ranked {
     pub(super) fn ports(&self, choices: &[u8]) -> Vec<u8> {
         let mut ports = vec![NO_PORT; self.ranks.len()];
         for (rank, &choice) in choices.iter().enumerate().filter(|&(_, &c)| c != NO_CHOICE) {
-            ports[self.switches[rank]] = self.links[self.edge(rank, choice)].port;
+            ports[self.switches[rank]] = self.ports[self.edge(rank, choice)];
         }
         ports
     }

@@ -18,10 +18,10 @@ pub(super) struct Trial {
 impl Trial {
     pub(super) fn new(net: &Net<'_>, order: Vec<usize>, hosts: usize) -> Self {
         let ranked = Ranked::new(net, order);
-        let slowness = ranked.links.iter().map(|link| net.slowness[link.channel()]);
+
         Self {
             scratch: ranked.scratch(),
-            tariff: Tariff::new(slowness.collect(), hosts),
+            tariff: Tariff::new(ranked.slowness.clone(), hosts),
             choices: Vec::new(),
             ranked,
         }

@@ -141,24 +141,28 @@ impl Bridge {
     }
 
     /// The grid of the leaves.
+    #[inline]
     #[must_use]
     pub fn grid(&self) -> &Grid {
         &self.grid
     }
 
     /// The number of roots on a complete line.
+    #[inline]
     #[must_use]
     pub fn planes(&self) -> usize {
         self.planes
     }
 
     /// Where a switch is.
+    #[inline]
     #[must_use]
     pub fn place(&self, switch: SwitchId) -> Place {
         self.places[switch.index()]
     }
 
     /// The leaf at a point.
+    #[inline]
     #[must_use]
     pub fn leaf(&self, point: usize) -> Option<SwitchId> {
         self.leaves[point]

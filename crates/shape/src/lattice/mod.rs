@@ -98,24 +98,28 @@ impl Lattice {
     }
 
     /// The grid.
+    #[inline]
     #[must_use]
     pub fn grid(&self) -> &Grid {
         &self.grid
     }
 
     /// How each line is cabled.
+    #[inline]
     #[must_use]
     pub fn line(&self) -> Line {
         self.line
     }
 
     /// Where a switch is.
+    #[inline]
     #[must_use]
     pub fn point(&self, switch: SwitchId) -> usize {
         self.points[switch.index()]
     }
 
     /// The switch at a point, unless the capture lacks it.
+    #[inline]
     #[must_use]
     pub fn switch(&self, point: usize) -> Option<SwitchId> {
         self.switches[point]

@@ -1,0 +1,7 @@
+//! The engines, through `route`. Whatever it returns has passed the prover.
+
+mod choice;
+mod faults;
+mod loads;
+mod paths;
+mod variants;
