@@ -12,12 +12,16 @@
 
 mod cli;
 mod daemon;
+mod etcd;
 mod ibsim;
 mod opensm;
+mod proxy;
 mod shared;
 
 pub use cli::{Reweave, Run};
 pub use daemon::{Daemon, program, wait_until};
+pub use etcd::Etcd;
 pub use ibsim::Ibsim;
 pub use opensm::{CreditLoops, OpenSm};
+pub use proxy::{Proxy, free_address};
 pub use shared::shared_fabric;
