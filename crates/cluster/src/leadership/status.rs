@@ -1,0 +1,118 @@
+//! Why a manager does or does not write, in words and as JSON.
+
+use reweave_fabric::printable;
+use serde::Serialize;
+
+use super::{Chosen, Leadership, Term};
+use crate::lease::Time;
+
+/// The cluster as one manager sees it.
+#[derive(Debug, Serialize)]
+pub(crate) struct Status {
+    pub(crate) summary: String,
+    pub(crate) name: String,
+    pub(crate) leader: Option<String>,
+    pub(crate) term: Option<Term>,
+    pub(crate) chosen: Option<Chosen>,
+    pub(crate) managers: Vec<ManagerStatus>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct ManagerStatus {
+    pub(crate) name: String,
+    /// Whether it has a lease and could lead; unknown while etcd is out of reach.
+    pub(crate) ready: Option<bool>,
+    /// Why it cannot be reached over the ring.
+    pub(crate) ring_error: Option<String>,
+    /// Why its OpenSM's file is behind.
+    pub(crate) file_error: Option<String>,
+}
+
+impl Leadership {
+    /// The leader's name, unless the view is too old to tell.
+    pub(crate) fn leader(&self, now: Time) -> Option<&str> {
+        self.standing(now)?;
+        Some(&self.view.leader.as_ref()?.title.name)
+    }
+
+    pub(crate) fn is_connected(&self, now: Time) -> bool {
+        self.standing(now).is_some()
+    }
+
+    pub(crate) fn explain(&self, now: Time) -> String {
+        if self.lease.is_leaving() {
+            return "this manager is shutting down".to_owned();
+        }
+        let trouble = self.trouble.as_ref().or(self.lease.trouble());
+        let Some(lease) = self.standing(now) else {
+            return match trouble {
+                Some(error) => format!("no lease, so no writes: {error}"),
+                None => "no lease, so no writes: waiting for etcd".to_owned(),
+            };
+        };
+        let Some(leader) = &self.view.leader else {
+            return match (trouble, self.fitness.flaw(now, self.timing)) {
+                (Some(error), _) => format!("no leader: {error}"),
+                (_, Some(flaw)) => format!("no leader, and this manager {flaw}"),
+                _ => "no leader: an election is under way".to_owned(),
+            };
+        };
+        let (name, term) = (printable(&leader.title.name), leader.term);
+        if self.handover.is_some() {
+            "handing over the lead".to_owned()
+        } else if name == self.name() && leader.lease != Some(lease) {
+            format!("another process named {name} leads; if it is dead, its lease ends in a moment")
+        } else {
+            format!("{name} leads in term {term}")
+        }
+    }
+
+    /// `ring_error` is asked by rank.
+    pub(crate) fn status(&self, now: Time, ring_error: impl Fn(usize) -> Option<String>) -> Status {
+        let view = self.standing(now).map(|_| &self.view);
+        let manager = |(rank, name): (usize, &String)| {
+            let card = view.map(|view| view.members.get(name).map(|member| &member.card));
+            ManagerStatus {
+                name: name.clone(),
+                ready: card.map(|card| card.is_some_and(|card| card.ready)),
+                ring_error: ring_error(rank),
+                file_error: card
+                    .flatten()
+                    .and_then(|card| card.file.as_ref()?.trouble.clone()),
+            }
+        };
+        let managers: Vec<_> = self.names.iter().enumerate().map(manager).collect();
+        let remarks = managers.iter().filter_map(ManagerStatus::remark);
+        let unattended = view.and(self.unattended).map(|port| {
+            format!("no manager runs at the master OpenSM's port {port}, so no stage can count")
+        });
+        let summary: Vec<_> = [self.explain(now)]
+            .into_iter()
+            .chain(unattended)
+            .chain(remarks)
+            .collect();
+        let leader = view.and_then(|view| view.leader.as_ref());
+        Status {
+            summary: summary.join("; "),
+            name: self.name().to_owned(),
+            leader: leader.map(|leader| leader.title.name.clone()),
+            term: leader.map(|leader| leader.term),
+            chosen: leader.map(|leader| leader.title.chosen),
+            managers,
+        }
+    }
+}
+
+impl ManagerStatus {
+    fn remark(&self) -> Option<String> {
+        let name = &self.name;
+        Some(match (self.ready, &self.file_error, &self.ring_error) {
+            (Some(false), ..) => format!("{name} is not ready"),
+            (_, Some(error), _) => {
+                format!("{name} cannot keep OpenSM's file: {}", printable(error))
+            }
+            (.., Some(error)) => format!("{name} is off the ring: {error}"),
+            _ => return None,
+        })
+    }
+}

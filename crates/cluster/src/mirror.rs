@@ -1,0 +1,199 @@
+//! Keeps the file of every host's OpenSM in step with the leader's stages.
+//!
+//! The master OpenSM writes whatever its own host's file holds, and it is elected apart from the
+//! leader. So the leader stores each stage in etcd as an *order*; every manager proves it again, puts
+//! it in its own file and reports that on its card; and the leader waits for the report from the
+//! master's host. All of it goes through etcd, so it works when the managers cannot see each other.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use reweave_fabric::Guid;
+use reweave_formats::rwt;
+use reweave_manager::{Error, Role, TablesFile, Uptake};
+use reweave_prove::{Certificate, Ledger, Scope, prove};
+
+use crate::leadership::Holding;
+use crate::lease::Time;
+use crate::post::Post;
+use crate::state::State;
+
+/// The tables for the file. A stage has those that it starts from in the place of the baseline.
+const TABLES: &str = "opensm-tables";
+/// An empty record, written again whenever OpenSM is to read its file.
+const RELOAD: &str = "opensm-reload";
+const RETRY: Duration = Duration::from_secs(1);
+
+/// Orders, each by the number of the commit that gave it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Orders {
+    tables: u64,
+    reload: u64,
+}
+
+pub(crate) struct Mirror {
+    file: Box<dyn TablesFile>,
+    state: State,
+    post: Arc<Post>,
+    port: Option<Guid>,
+    given: Orders,
+    done: Orders,
+    /// What failed, for which orders, and when to try them again.
+    trouble: Option<(String, Orders, Time)>,
+}
+
+impl Mirror {
+    pub(crate) fn new(file: Box<dyn TablesFile>, state: State, post: Arc<Post>) -> Self {
+        Self {
+            file,
+            state,
+            post,
+            port: None,
+            given: Orders::default(),
+            done: Orders::default(),
+            trouble: None,
+        }
+    }
+
+    fn read_orders(&mut self) -> Result<(), Error> {
+        self.given = self.state.read(|records| {
+            let [tables, reload] = [TABLES, RELOAD].map(|name| records.serial(name));
+            Ok(Orders { tables, reload })
+        })?;
+        Ok(())
+    }
+
+    /// Trouble with this host's file is reported, and stops a plan only if the master is here.
+    fn follow(&mut self, tables: Option<&dyn Certificate>) {
+        let now = self.post.with(|_, now| now);
+        let resting =
+            |(_, orders, retry): &(_, Orders, Time)| *orders == self.given && now < *retry;
+        if !self.trouble.as_ref().is_some_and(resting) {
+            let outcome = self.carry_out(tables);
+            self.trouble = outcome
+                .err()
+                .map(|error| (error.to_string(), self.given, now + RETRY));
+        }
+        self.report();
+    }
+
+    fn carry_out(&mut self, tables: Option<&dyn Certificate>) -> Result<(), Error> {
+        if self.done.tables != self.given.tables {
+            match tables {
+                Some(tables) => self.file.put(tables)?,
+                None => self.fetch_and_put()?,
+            }
+            self.done.tables = self.given.tables;
+        }
+        if self.done.reload != self.given.reload {
+            self.file.reload()?;
+            self.done.reload = self.given.reload;
+        }
+        Ok(())
+    }
+
+    fn fetch_and_put(&mut self) -> Result<(), Error> {
+        let (bytes, serial) = self
+            .state
+            .read(|records| Ok((records.get(TABLES)?, records.serial(TABLES))))?;
+        self.given.tables = serial;
+        bytes.map_or(Ok(()), |bytes| self.file.put(&*proved_again(&bytes)?))
+    }
+
+    fn report(&mut self) {
+        let Some(port) = self.port else {
+            return;
+        };
+        let uptake = self.file.uptake(None);
+        let holding = Holding {
+            port,
+            order: self.done.tables,
+            reading: uptake.reading,
+            reads: uptake.reads,
+            current: uptake.current,
+            trouble: self.trouble.as_ref().map(|(what, ..)| what.clone()),
+        };
+        if self.post.with(|leadership, _| leadership.hold(holding)) {
+            self.post.change(|_, _| ());
+        }
+    }
+}
+
+impl TablesFile for Mirror {
+    fn put(&mut self, tables: &dyn Certificate) -> Result<(), Error> {
+        self.state
+            .write(&[(TABLES, &rwt::encode(tables, tables.starts_from()))], &[])?;
+        self.read_orders()?;
+        self.follow(Some(tables));
+        Ok(())
+    }
+
+    fn reload(&mut self) -> Result<(), Error> {
+        self.state.write(&[(RELOAD, &[])], &[])?;
+        self.read_orders()?;
+        self.follow(None);
+        Ok(())
+    }
+
+    fn uptake(&mut self, master: Option<Guid>) -> Uptake {
+        let elsewhere = master.filter(|&master| Some(master) != self.port);
+        let report = self
+            .post
+            .with(|leadership, _| leadership.holding_at(elsewhere));
+        let (order, uptake) = match (elsewhere, report) {
+            (None, _) => (self.done.tables, self.file.uptake(master)),
+            (Some(_), None) => return Uptake::default(),
+            (
+                Some(_),
+                Some(Holding {
+                    order,
+                    reading,
+                    reads,
+                    current,
+                    ..
+                }),
+            ) => (
+                order,
+                Uptake {
+                    in_place: true,
+                    reading,
+                    reads,
+                    current,
+                },
+            ),
+        };
+        let held = order == self.given.tables;
+        Uptake {
+            in_place: uptake.in_place && held,
+            current: uptake.current && held,
+            ..uptake
+        }
+    }
+
+    fn tend(&mut self, local_port: Guid, _role: &Role) -> Result<(), Error> {
+        self.port = Some(local_port);
+        self.post.with(|leadership, _| leadership.see_fabric());
+        // Without etcd the file stays as it is, and the role says why.
+        if self.read_orders().is_ok() {
+            self.follow(None);
+        }
+        Ok(())
+    }
+}
+
+/// Nothing is written to a file on another manager's word.
+fn proved_again(order: &[u8]) -> Result<Box<dyn Certificate>, Error> {
+    let order = rwt::decode("the leader's tables", order).map_err(Error::unavailable)?;
+    let refused =
+        |why: String| Error::unavailable(format!("the leader's tables fail the proof: {why}"));
+    Ok(match order.baseline {
+        Some(before) => {
+            let stage = Ledger::new(&order.fabric, before, Scope::Adapters).step(order.tables);
+            Box::new(stage.map_err(|hazard| refused(hazard.to_string()))?)
+        }
+        None => {
+            let proven = prove(&order.fabric, order.tables, Scope::Adapters);
+            Box::new(proven.map_err(|verdict| refused(verdict.to_string()))?)
+        }
+    })
+}
