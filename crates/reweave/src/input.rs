@@ -48,6 +48,7 @@ fn read_both(arg: &str, paths: &[PathBuf], globals: &Globals, coordinates: bool)
     if arg == "-" && paths.iter().any(|path| path == Path::new("-")) {
         bail!("only one of FABRIC and TABLES can come from standard input");
     }
+    check_lids(arg)?;
     let mut laid = lay(&wiring(arg, globals)?, paths)?;
     if coordinates && !laid.native {
         laid.routing.fabric = labelled(laid.routing.fabric);
@@ -68,6 +69,11 @@ pub(crate) fn tables(fabric: &Fabric, paths: &[PathBuf], _globals: &Globals) -> 
 pub(crate) fn spec(arg: &str) -> Result<Option<Spec>> {
     let meant = Spec::is_meant(arg) && !Path::new(arg).exists();
     Ok(meant.then(|| arg.parse()).transpose()?)
+}
+
+/// Refuses a spec that is too large for tables, before any of it is built.
+pub(crate) fn check_lids(arg: &str) -> Result<()> {
+    Ok(spec(arg)?.map_or(Ok(()), |spec| spec.check_lids())?)
 }
 
 /// FABRIC with every part in service, under the names of `--node-name-map`.

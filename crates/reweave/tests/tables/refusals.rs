@@ -15,6 +15,8 @@ fn input_past_a_limit_is_refused_by_name_without_the_memory_for_it() {
         ("info hypercube:40", "the limit for a spec"),
         ("gen mesh:99999999999x99999999999", "the limit for a spec"),
         ("route fattree:levels=2,radix=256", "254"),
+        ("route hypercube:18", "49,151 unicast LIDs"),
+        ("verify hypercube:18 pod.topo", "49,151 unicast LIDs"),
         ("route huge.topo", "the limit of 512 MiB"),
     ];
     for (line, limit) in cases {

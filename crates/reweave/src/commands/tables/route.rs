@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use reweave_fabric::{Fabric, Tables, printable};
+use reweave_fabric::{Tables, printable};
 use reweave_prove::{Certificate, Proven};
-use reweave_route::{Engine, Options, route};
+use reweave_route::{Engine, Options, route_as};
+use reweave_shape::Shape;
 use serde::Serialize;
 
 use super::proof::{Proof, ScopeFlag};
@@ -50,14 +51,15 @@ impl Route {
     pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
         let formats = self.output.iter().map(|path| TableFormat::of(path));
         let formats = formats.collect::<Result<Vec<_>>>()?;
+        input::check_lids(&self.fabric)?;
         let (fabric, shape) = input::shaped(&self.fabric, globals)?;
         let options = Options::default().engine(self.engine);
         let options = options.scope(self.scope.scope());
 
         let busy = progress::spinner("routing and proving");
-        let routed = route(&fabric, &options)?;
+        let routed = route_as(&fabric, &shape, &options)?;
         let keeps_baseline = formats.contains(&TableFormat::Rwt);
-        let baseline = keeps_baseline.then(|| baseline(&fabric, &routed.proven, &options));
+        let baseline = keeps_baseline.then(|| baseline(&routed.proven, &shape, &options));
         let baseline = baseline.transpose()?;
         drop(busy);
         if let Some(cause) = &routed.fallback {
@@ -86,11 +88,12 @@ impl Route {
 }
 
 /// The tables with every part in service, to which `restore` returns.
-fn baseline(fabric: &Fabric, proven: &Proven, options: &Options) -> Result<Tables> {
+fn baseline(proven: &Proven, shape: &Shape, options: &Options) -> Result<Tables> {
+    let fabric = proven.fabric();
     if fabric.out_of_service().next().is_none() {
         return Ok(proven.tables().clone());
     }
-    let whole = route(&fabric.intact(), options).context("cannot route the baseline")?;
+    let whole = route_as(&fabric.intact(), shape, options).context("cannot route the baseline")?;
     Ok(whole.proven.tables().clone())
 }
 
