@@ -27,6 +27,7 @@ pub mod capture;
 pub mod csv;
 mod diagnostic;
 pub mod lfts;
+pub mod multicast;
 mod name_map;
 pub mod rwt;
 mod scan;

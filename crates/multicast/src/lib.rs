@@ -18,9 +18,14 @@
 //! assert_eq!(tree.deliver(&fabric, source, &header)?.received, group);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! InfiniBand's switches hold a table of ports for each [`Group`] instead. [`check`] proves such
+//! tables together with the unicast routes, and [`mend`] finds trees that keep that proof.
 
 mod address;
+mod table;
 mod tree;
 
 pub use address::{Bits, Copies, Flaw, Geometry, Header, HeaderError, NotAHeader, Ports, step};
+pub use table::{Checked, Group, GroupVerdict, Mlid, NoTree, NotAnMlid, ProvenGroups, check, mend};
 pub use tree::{Decoded, Delivery, EncodeError, Field, Link, Packet, Tree, TreeError};

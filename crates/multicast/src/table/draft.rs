@@ -1,0 +1,105 @@
+//! A group's tree while it is being made. Its turns are always in the [`Order`].
+
+use std::collections::BTreeSet;
+
+use reweave_fabric::{ChannelId, Fabric, SwitchId};
+
+use super::order::{Order, Turn};
+
+/// A forest, and the switches that it has to join.
+pub(super) struct Draft<'a> {
+    pub(super) fabric: &'a Fabric,
+    /// The switches that have members.
+    pub(super) terminals: BTreeSet<SwitchId>,
+    /// Both channels of each cable.
+    pub(super) channels: BTreeSet<ChannelId>,
+}
+
+impl Draft<'_> {
+    /// The forest's channels from a switch.
+    pub(super) fn from(&self, switch: SwitchId) -> impl Iterator<Item = ChannelId> {
+        let mut ids = self.fabric.channels_from(switch);
+        let count = ids.len() as u32;
+        let first = ids.next().unwrap_or_default();
+        self.channels
+            .range(first..ChannelId(first.0 + count))
+            .copied()
+    }
+
+    /// The turns between a cable that is not in the forest and those that are.
+    pub(super) fn turns(&self, cable: ChannelId) -> Vec<Turn> {
+        let reverse = |channel| self.fabric.channel(channel).reverse;
+        let mut turns = Vec::new();
+        for new in [cable, reverse(cable)] {
+            for old in self.from(self.fabric.channel(new).from) {
+                turns.extend([(reverse(old), new), (reverse(new), old)]);
+            }
+        }
+        turns
+    }
+
+    /// Adds a cable, unless its turns close a dependency cycle.
+    pub(super) fn link(&mut self, order: &mut Order<'_>, cable: ChannelId) -> bool {
+        let fits = order.add(&self.turns(cable));
+        if fits {
+            self.channels
+                .extend([cable, self.fabric.channel(cable).reverse]);
+        }
+        fits
+    }
+
+    pub(super) fn unlink(&mut self, order: &mut Order<'_>, cable: ChannelId) {
+        self.channels.remove(&cable);
+        self.channels.remove(&self.fabric.channel(cable).reverse);
+        order.remove(&self.turns(cable));
+    }
+
+    /// Takes out the cables of the switches of which `goes` holds.
+    pub(super) fn clear(&mut self, order: &mut Order<'_>, goes: impl Fn(SwitchId) -> bool) {
+        let is_cable = |&&c: &&ChannelId| {
+            c < self.fabric.channel(c).reverse && goes(self.fabric.channel(c).from)
+        };
+        for cable in self
+            .channels
+            .iter()
+            .filter(is_cable)
+            .copied()
+            .collect::<Vec<_>>()
+        {
+            self.unlink(order, cable);
+        }
+    }
+
+    /// Takes out the branches that lead to no member.
+    pub(super) fn prune(&mut self, order: &mut Order<'_>) {
+        let mut pending: Vec<_> = self
+            .channels
+            .iter()
+            .map(|&c| self.fabric.channel(c).from)
+            .collect();
+        pending.dedup();
+        while let Some(switch) = pending.pop() {
+            let cables: Vec<_> = self.from(switch).take(2).collect();
+            if let (&[only], false) = (&cables[..], self.terminals.contains(&switch)) {
+                self.unlink(order, only);
+                pending.push(self.fabric.channel(only).to);
+            }
+        }
+    }
+
+    /// The switches of one tree of the forest, with the hops to each from `start`.
+    pub(super) fn piece(&self, start: SwitchId) -> Vec<(SwitchId, u32)> {
+        let (mut piece, mut pending) = (Vec::new(), vec![(start, start, 0)]);
+        while let Some((before, switch, hops)) = pending.pop() {
+            piece.push((switch, hops));
+            let next = self
+                .from(switch)
+                .map(|channel| self.fabric.channel(channel).to);
+            pending.extend(
+                next.filter(|&to| to != before)
+                    .map(|to| (switch, to, hops + 1)),
+            );
+        }
+        piece
+    }
+}
