@@ -42,7 +42,8 @@ pub(super) fn parse(line: &[u8]) -> Line {
         },
         None => Line::Garbled(HEADING),
     };
-    match scan.0 {
+    let text = scan.0;
+    match text {
         [b'0', b'x' | b'X', ..] => Line::Entry(entry(scan, line.len() - scan.0.len())),
         [b'#', ..] => Line::Other,
         _ if has("Multicast mlids") => heading(scan.past("guid").and_then(|_| scan.hex()), true),

@@ -50,7 +50,7 @@ pub fn read_file(path: &Path, fabric: &Fabric) -> Result<Groups, Diagnostic> {
 /// If it is not multicast tables or is damaged, if two entries contradict each other, or if it has
 /// no switch of `fabric`.
 pub fn read(name: &str, reader: impl Read, fabric: &Fabric) -> Result<Groups, Diagnostic> {
-    let bytes = LIMIT.read(name, reader)?;
+    let bytes = LIMIT.read(name, reader, Vec::new())?;
     let mut sheet = Sheet {
         name,
         fabric,
@@ -66,7 +66,7 @@ pub fn read(name: &str, reader: impl Read, fabric: &Fabric) -> Result<Groups, Di
     }
     let text =
         match Source::open(&bytes[..]).map_err(|error| Diagnostic::unreadable(name, &error))? {
-            Source::Text(reader) => LIMIT.read(name, reader)?,
+            Source::Text(reader) => LIMIT.read(name, reader, Vec::new())?,
             Source::Rwt(_) => return Err(not_tables(name, "unicast tables")),
             Source::Other(found) => return Err(not_tables(name, &found)),
         };

@@ -2,6 +2,7 @@
 
 mod atomic;
 mod captures;
+mod multicast;
 mod mutation;
 mod real;
 mod rwt;

@@ -4,11 +4,14 @@ mod compare;
 mod decode;
 mod encode;
 mod group;
+mod tables;
 mod trace;
+mod tree;
 
 use anyhow::Result;
 use clap::Subcommand;
 
+pub(crate) use self::tables::{Crossing, GroupProof, MulticastFlag};
 use crate::cli::Globals;
 use crate::output::Answer;
 
@@ -29,6 +32,8 @@ pub(crate) enum Mcast {
     Trace(trace::Trace),
     /// Set a header's length beside a plain bit string, a list and ranges
     Compare(compare::Compare),
+    /// Build or mend InfiniBand multicast trees that keep the tables free of deadlock
+    Tree(tree::Tree),
 }
 
 impl Command {
@@ -38,6 +43,7 @@ impl Command {
             Mcast::Encode(command) => command.run(globals),
             Mcast::Decode(command) => command.run(globals),
             Mcast::Trace(command) => command.run(globals),
+            Mcast::Tree(command) => command.run(globals),
             Mcast::Compare(command) => command.run(globals),
         }
     }

@@ -8,6 +8,7 @@ use reweave_prove::{Loss, LostRoutes, Scope, Turn, Verdict};
 use serde::Serialize;
 
 use super::summary::{Condition, Named, Size, row, some};
+use crate::commands::mcast::GroupProof;
 
 /// The most parts of one kind that the text lists.
 const LISTED: usize = 5;
@@ -47,6 +48,8 @@ pub(crate) struct Proof {
     host_pairs: u64,
     lost: Vec<Lost>,
     cycle: Vec<Link>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    multicast: Option<GroupProof>,
     #[serde(flatten)]
     condition: Condition,
     /// What the proof takes for granted about the switches.
@@ -107,12 +110,21 @@ impl Proof {
                 .map(|lost| Lost::of(fabric, lost))
                 .collect(),
             cycle: turns.map(|turn| Link::of(fabric, turn)).collect(),
+            multicast: None,
             condition: Condition::of(fabric),
             assumes: "static routes on one virtual lane; files do not show adaptive routing or \
                       more lanes"
                 .to_owned(),
             witnesses: verdict.to_string(),
         }
+    }
+
+    /// Makes the multicast groups, if they are known, part of the proof.
+    pub(crate) fn with_groups(mut self, groups: Option<GroupProof>) -> Self {
+        self.proved &= groups.as_ref().is_none_or(|groups| groups.proved);
+        self.deadlock_free &= groups.as_ref().is_none_or(|groups| groups.deadlock_free);
+        self.multicast = groups;
+        self
     }
 
     /// Whether the answer is yes: the proof holds, and the fabric is in one piece.
@@ -162,6 +174,7 @@ impl fmt::Display for Proof {
         self.condition.write(f, LISTED)?;
         row(f, "proof", self.headline())?;
         row(f, "", &self.witnesses)?;
+        self.multicast.iter().try_for_each(|groups| groups.fmt(f))?;
         if let Some(channel) = &self.busiest_channel {
             row(f, "load", self.load())?;
             row(f, "busiest", channel)?;

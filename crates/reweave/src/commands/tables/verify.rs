@@ -13,6 +13,7 @@ use super::proof::{Proof, ScopeFlag};
 use super::summary::{row, rows};
 use crate::cli::Globals;
 use crate::commands::change;
+use crate::commands::mcast::{GroupProof, MulticastFlag};
 use crate::output::{self, Answer};
 use crate::{input, progress};
 
@@ -26,6 +27,8 @@ pub(crate) struct Verify {
     tables: Vec<PathBuf>,
     #[command(flatten)]
     scope: ScopeFlag,
+    #[command(flatten)]
+    multicast: MulticastFlag,
 }
 
 #[derive(Serialize)]
@@ -44,15 +47,20 @@ impl Verify {
             .partition(|path| change::is_plan(path));
         match &plans[..] {
             [] => {}
+            [_] if self.multicast.is_given() => {
+                anyhow::bail!("--multicast takes tables, not a plan; give the plan's tables.rwt")
+            }
             [plan] => return change::verify_plan(&self.fabric, plan, &start, globals),
             _ => anyhow::bail!("give one plan at a time"),
         }
         let laid = input::quiet_routing(&self.fabric, &self.tables, globals)?;
         let Routing { fabric, tables, .. } = &laid.routing;
+        let groups = self.multicast.groups(fabric)?;
         let busy = progress::spinner("proving");
         let verdict = reweave_prove::verify(fabric, tables, self.scope.scope());
+        let groups = groups.map(|groups| GroupProof::of(fabric, tables, verdict.scope, &groups));
         let result = Verified {
-            proof: Proof::of(fabric, &verdict),
+            proof: Proof::of(fabric, &verdict).with_groups(groups),
             findings: laid.findings,
         };
         drop(busy);
