@@ -90,6 +90,10 @@ pub trait TablesFile: Send {
     fn reload(&mut self) -> Result<(), Error>;
     /// What the OpenSM at the port `master` has done with the file.
     fn uptake(&mut self, master: Option<Guid>) -> Uptake;
+    /// Whether someone else has replaced, edited or removed the file since it was put.
+    fn is_spoilt(&mut self) -> bool {
+        false
+    }
     /// Called at every step in either role, for a file that follows another manager's.
     fn tend(&mut self, _local_port: Guid, _role: &Role) -> Result<(), Error> {
         Ok(())

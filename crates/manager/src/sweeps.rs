@@ -10,6 +10,13 @@ use reweave_umad::Master;
 
 use crate::{Error, FabricIo, TablesFile, Uptake};
 
+/// A master that does not answer is taken to be busy for this long, and after that to be gone.
+const MUTE: Duration = Duration::from_secs(1);
+
+/// Its count includes its answers to all who ask for it. This many packets, and this many more in
+/// each second, are put down to that.
+const CHATTER: (f64, f64) = (12.0, 200.0);
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Sweeps {
     pub(crate) master: Option<Master>,
@@ -17,6 +24,8 @@ pub(crate) struct Sweeps {
     /// When it was last seen to send or to read. `None` before the first look.
     stirred: Option<Duration>,
     still: bool,
+    asked: Duration,
+    mute_since: Option<Duration>,
     /// The last read that it has been still after.
     digested: Option<u64>,
     /// The packets that it has sent since it was last still.
@@ -35,24 +44,20 @@ impl Sweeps {
         switches: usize,
     ) -> Result<bool, Error> {
         let uptake = file.uptake(self.master.map(|master| master.port));
-        let mut master = io.master()?;
-        if let (Some(new), Some(old)) = (&mut master, self.master) {
-            // An OpenSM that is too busy to answer, or dead, has sent nothing that we know of.
-            new.activity = new
-                .activity
-                .or(old.activity.filter(|_| old.port == new.port));
-        }
+        let since_asked = now.saturating_sub(self.asked);
+        let (master, mute) = self.ask(now, io)?;
         let first = self.stirred.is_none();
+        let activity = |master: Option<Master>| master.and_then(|m| m.activity).unwrap_or(0);
+        let sent = activity(master).wrapping_sub(activity(self.master));
+        let sends = !first && f64::from(sent) > CHATTER.0 + CHATTER.1 * since_asked.as_secs_f64();
         let read = uptake.reads != self.uptake.reads;
-        if first || read || uptake.reading || master != self.master {
+        if first || mute || sends || read || uptake.reading {
             self.stirred = Some(now);
         }
         // A light sweep asks each switch one thing, and a heavy one asks about every port.
         let light = 2 * switches as u32 + 2;
         let was_light = self.sent <= light;
-        let activity = |master: Option<Master>| master.and_then(|m| m.activity).unwrap_or(0);
-        if !first {
-            let sent = activity(master).wrapping_sub(activity(self.master));
+        if sends {
             self.sent = self.sent.saturating_add(sent);
         }
         let began = was_light && self.sent > light;
@@ -64,6 +69,30 @@ impl Sweeps {
             (self.digested, self.sent) = (Some(uptake.reads), 0);
         }
         Ok(began)
+    }
+
+    /// The master with its last known activity, and whether it is too busy to say more.
+    fn ask(
+        &mut self,
+        now: Duration,
+        io: &mut dyn FabricIo,
+    ) -> Result<(Option<Master>, bool), Error> {
+        let is_gone = self.mute_since.is_some_and(|since| now >= since + MUTE);
+        // Each question to a master that is gone costs a timeout.
+        if is_gone && now < self.asked + MUTE / 2 {
+            return Ok((self.master, false));
+        }
+        self.asked = now;
+        let Some(mut master) = io.master()? else {
+            return Ok((None, false));
+        };
+        self.mute_since = master
+            .activity
+            .is_none()
+            .then(|| self.mute_since.unwrap_or(now));
+        let known = self.master.filter(|known| known.port == master.port);
+        master.activity = master.activity.or(known.and_then(|known| known.activity));
+        Ok((Some(master), self.mute_since.is_some() && !is_gone))
     }
 
     /// Whether, at the last look, nothing older than the file in place could still be written.

@@ -10,6 +10,7 @@ use reweave_formats::{NameMap, capture};
 use reweave_shape::{Shape, Spec, recognise};
 
 use crate::cli::Globals;
+use crate::commands::live;
 use crate::{output, progress};
 
 const STDIN: &str = "standard input";
@@ -76,10 +77,11 @@ pub(crate) fn check_lids(arg: &str) -> Result<()> {
     Ok(spec(arg)?.map_or(Ok(()), |spec| spec.check_lids())?)
 }
 
-/// FABRIC with every part in service, under the names of `--node-name-map`.
+/// FABRIC with every part in service that can be, under the names of `--node-name-map`.
 fn wiring(arg: &str, globals: &Globals) -> Result<Fabric> {
     let fabric = match spec(arg)? {
         Some(spec) => spec.build()?,
+        None if arg == live::LIVE => live::fabric()?,
         None => captured(arg)?,
     };
     let Some(path) = &globals.node_name_map else {
@@ -131,6 +133,9 @@ fn lay(fabric: &Fabric, paths: &[PathBuf]) -> Result<Laid> {
     fabric.check_lids()?;
     let laid = match paths {
         [path] if path == Path::new("-") => tables::read(STDIN, io::stdin().lock(), fabric)?,
+        [path] if path.as_os_str() == live::LIVE => {
+            tables::restate("the switches", live::tables()?, fabric)?
+        }
         _ => {
             let _busy = progress::spinner("reading the tables");
             tables::read_files(paths, fabric)?

@@ -71,6 +71,7 @@ impl Manager {
             }
             let due = self.audits.counters.due(now, periods.counters, switches);
             self.read_counters(now, &due)?;
+            self.check_file(now);
         }
         self.check_features(now)?;
         Ok(if self.read_doubted(now)? {

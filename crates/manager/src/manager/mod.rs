@@ -78,6 +78,8 @@ pub struct Manager {
     /// No use is made of the store, or of the local port, before these times.
     store_rests: Duration,
     port_rests: Duration,
+    /// Whether the last call of [`TablesFile::tend`] failed.
+    untended: bool,
     fatal: Option<Error>,
 }
 
@@ -111,6 +113,7 @@ impl Manager {
             writer: Writer::default(),
             store_rests: Duration::ZERO,
             port_rests: Duration::ZERO,
+            untended: false,
             fatal: None,
             settings,
             parts,
@@ -168,7 +171,7 @@ impl Manager {
         self.look(now)?;
         if let Some(sighting) = &self.sighting {
             let tended = self.parts.file.tend(sighting.local_port, &self.role);
-            if tended.is_err() || !self.leads() {
+            if std::mem::replace(&mut self.untended, tended.is_err()) || tended.is_err() {
                 self.log
                     .alarm(Trouble::OpenSm, tended.err().map(|error| error.to_string()));
             }

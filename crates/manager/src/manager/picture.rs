@@ -184,7 +184,7 @@ impl Manager {
             }
         }
         self.picture = Some(Picture {
-            wanted: if rewired {
+            wanted: if rewired || !self.leads() {
                 self.policy.wanted(fabric)
             } else {
                 old.wanted

@@ -103,7 +103,9 @@ impl Manager {
         let failed_before = self.log.raised(Trouble::Fabric);
         if self.sighting.as_ref() != Some(&sighting) || !sighting.silent.is_empty() || failed_before
         {
-            self.sighting = Some(sighting);
+            if self.sighting.replace(sighting.clone()) != Some(sighting) {
+                self.writer.reminders = 0;
+            }
             self.absorb(now)?;
         }
         self.log.alarm(Trouble::Fabric, None);

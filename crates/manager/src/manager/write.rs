@@ -12,8 +12,10 @@ use crate::planning::{Course, Situation};
 use crate::rollout::{Progress, Rollout, Stop, Wires};
 use crate::{Error, Via};
 
-/// The first wait before OpenSM is told to sweep again. It doubles up to a minute.
+/// The first wait before OpenSM is told to sweep again. It doubles each time.
 const REMINDER: Duration = Duration::from_secs(1);
+/// A link that this many sweeps have not activated is left alone, until something else changes.
+const REMINDERS: u32 = 6;
 
 #[derive(Debug, Default)]
 pub(super) struct Writer {
@@ -30,7 +32,7 @@ pub(super) struct Writer {
     /// Whether OpenSM has yet to be told of that file.
     untold: bool,
     next_reminder: Duration,
-    reminders: u32,
+    pub(super) reminders: u32,
     paused: Duration,
     pausing_since: Option<Duration>,
 }
@@ -225,6 +227,16 @@ impl Manager {
         Ok(())
     }
 
+    /// OpenSM loads whatever is in its file at the next sweep, so that is put right before.
+    pub(super) fn check_file(&mut self, now: Duration) {
+        if self.writer.filed.is_some() && self.parts.file.is_spoilt() {
+            self.log
+                .say("drift", "someone else has changed OpenSM's file");
+            self.writer.filed = None;
+            self.agenda.change(now);
+        }
+    }
+
     /// OpenSM answers path queries from its own copy, so it must read each final file. And it
     /// activates a link only in a sweep, which a lost trap never starts.
     pub(super) fn remind_opensm(&mut self, now: Duration) {
@@ -238,12 +250,13 @@ impl Manager {
             return;
         }
         let first = writer.untold && writer.reminders == 0;
-        let due = first || now >= writer.next_reminder && self.sweeps.is_still();
+        let again = writer.untold || writer.reminders < REMINDERS;
+        let due = first || again && now >= writer.next_reminder && self.sweeps.is_still();
         if !due || writer.filed.is_none() || writer.adrift || !self.may_write() {
             return;
         }
         let writer = &mut self.writer;
-        writer.next_reminder = now + REMINDER * (1 << writer.reminders.min(6)) + TICK;
+        writer.next_reminder = now + REMINDER * (1 << writer.reminders.min(REMINDERS)) + TICK;
         let told = self.parts.file.reload();
         writer.reminders = if told.is_ok() && writer.untold {
             0

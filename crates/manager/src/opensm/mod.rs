@@ -5,8 +5,9 @@ mod reads;
 
 use std::fs::File;
 use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use reweave_fabric::Guid;
 use reweave_formats::{lfts, write_atomically};
@@ -20,6 +21,14 @@ use crate::{Error, TablesFile, Uptake};
 /// For this long after a read, an OpenSM that is on a processor is taken to be working on it.
 const DIGESTION: Duration = Duration::from_secs(2);
 
+/// A file's inode, length and time of change.
+type Stamp = (u64, u64, SystemTime);
+
+fn stamp(path: &Path) -> Option<Stamp> {
+    let metadata = path.metadata().ok()?;
+    Some((metadata.ino(), metadata.len(), metadata.modified().ok()?))
+}
+
 /// The OpenSM on this host. Only one process at a time can have its file.
 pub struct OpenSm {
     tables: PathBuf,
@@ -27,6 +36,8 @@ pub struct OpenSm {
     reads: Reads,
     /// The last read that it has been seen to rest after.
     rested: u64,
+    /// The file as it was put.
+    stamp: Option<Stamp>,
     _lock: File,
 }
 
@@ -65,6 +76,7 @@ impl OpenSm {
             pidfile: pidfile.map(|path| Pidfile(path.to_owned())),
             reads,
             rested: 0,
+            stamp: None,
             _lock: lock,
         })
     }
@@ -81,11 +93,20 @@ impl OpenSm {
 impl TablesFile for OpenSm {
     fn put(&mut self, tables: &dyn Certificate) -> Result<(), Error> {
         let written = write_atomically(&self.tables, |out| lfts::write(out, tables));
+        self.stamp = written
+            .is_ok()
+            .then(|| stamp(&self.tables))
+            .flatten()
+            .or(self.stamp);
         written
             .and_then(|()| self.reads.watch(&self.tables))
             .map_err(|error| {
                 Error::unavailable(format!("cannot write {}: {error}", self.tables.display()))
             })
+    }
+
+    fn is_spoilt(&mut self) -> bool {
+        self.stamp.is_some() && self.stamp != stamp(&self.tables)
     }
 
     fn reload(&mut self) -> Result<(), Error> {

@@ -12,6 +12,7 @@ use super::folder::{Destination, tables_at};
 use super::migrate::read_on;
 use super::summary::{Refusal, present};
 use crate::cli::Globals;
+use crate::commands::live::Order;
 use crate::commands::tables::proof::ScopeFlag;
 use crate::output::{self, Answer};
 use crate::{input, progress};
@@ -22,10 +23,10 @@ const PARTS: &str = "A switch (GUID, name, or coordinates such as leaf(13,2)), a
 
 #[derive(Debug, Args)]
 struct Subject {
-    /// A capture by ibnetdiscover (`-` for standard input), or a spec
+    /// A capture by ibnetdiscover (`-` for standard input), a spec, or `live`
     fabric: String,
     /// The tables that the switches hold: anyone's, or the folder of the last plan
-    tables: PathBuf,
+    tables: Option<PathBuf>,
     #[arg(value_name = "PART", help = PARTS)]
     parts: Vec<String>,
     #[command(flatten)]
@@ -41,26 +42,51 @@ pub(crate) struct Repair {
 }
 
 #[derive(Debug, Args)]
+#[command(
+    override_usage = "reweave drain [OPTIONS] FABRIC TABLES PART...\n       \
+                            reweave drain [OPTIONS] --reason TEXT PART...  (a running manager)"
+)]
 pub(crate) struct Drain {
     #[command(flatten)]
     subject: Subject,
     /// Drain even if switching the parts off would cut other hosts off
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    order: Order,
 }
 
 #[derive(Debug, Args)]
+#[command(
+    override_usage = "reweave restore [OPTIONS] FABRIC TABLES [PART]...\n       \
+                            reweave restore [OPTIONS] PART...  (a running manager)"
+)]
 pub(crate) struct Restore {
     #[command(flatten)]
     subject: Subject,
     /// The tables with every part in service, if TABLES does not carry them
     #[arg(long, value_name = "TABLES")]
     baseline: Option<PathBuf>,
+    #[command(flatten)]
+    order: Order,
 }
 
 impl Subject {
+    /// The parts, if the command is in its form for a running manager, which names nothing else.
+    fn ordered(&self, order: &Order) -> Result<Option<Vec<String>>> {
+        let second = self.tables.iter().map(|word| word.display().to_string());
+        let words = [self.fabric.clone()].into_iter().chain(second);
+        let words: Vec<String> = words.chain(self.parts.iter().cloned()).collect();
+        let meant = order.is_meant(&words);
+        if meant && self.destination.output.is_some() {
+            bail!("-o is for a plan, made from FABRIC and TABLES; a running manager makes its own");
+        }
+        Ok(meant.then_some(words))
+    }
+
     fn read(&self, globals: &Globals) -> Result<(Laid, Vec<Part>)> {
-        let laid = input::routing(&self.fabric, &tables_at(&self.tables), globals)?;
+        let tables = self.tables.as_ref().context("give TABLES after FABRIC")?;
+        let laid = input::routing(&self.fabric, &tables_at(tables), globals)?;
         let mut parts = Vec::new();
         for text in &self.parts {
             parts.extend(laid.routing.fabric.parts_named(text)?);
@@ -118,6 +144,9 @@ impl Repair {
 
 impl Drain {
     pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
+        if let Some(parts) = self.subject.ordered(&self.order)? {
+            return self.order.drain(&parts, globals);
+        }
         if self.subject.parts.is_empty() {
             bail!("name the parts to drain");
         }
@@ -152,6 +181,9 @@ impl Drain {
 
 impl Restore {
     pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
+        if let Some(parts) = self.subject.ordered(&self.order)? {
+            return self.order.restore(&parts, globals);
+        }
         let (laid, mut parts) = self.subject.read(globals)?;
         let now = &laid.routing.fabric;
         if let Some(&gone) = parts.iter().find(|part| laid.absent.contains(part)) {

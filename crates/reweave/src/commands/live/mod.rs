@@ -1,16 +1,40 @@
-//! The live commands.
+//! The commands that act on a running fabric, and the `live` argument.
+
+mod apply;
+mod argument;
+mod demo;
+mod flags;
+mod remote;
+mod serve;
+mod status;
 
 use anyhow::Result;
 use clap::Subcommand;
 
+pub(crate) use self::argument::{LIVE, assumptions, fabric, tables};
+pub(crate) use self::remote::{Order, Remote};
 use crate::cli::Globals;
 use crate::output::Answer;
 
 #[derive(Debug, Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Write a plan to the running fabric, stage by stage
+    Apply(apply::Apply),
+    /// Watch the running fabric, and keep proved tables in its switches
+    Serve(serve::Serve),
+    /// Ask a running manager what it is doing
+    Status(status::Status),
+    /// Fail a switch on a simulated fabric, and watch the manager repair it
+    Demo(demo::Demo),
+}
 
 impl Command {
-    pub(crate) fn run(self, _globals: &Globals) -> Result<Answer> {
-        match self {}
+    pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
+        match self {
+            Self::Apply(command) => command.run(globals),
+            Self::Serve(command) => command.run(globals),
+            Self::Status(command) => command.run(globals),
+            Self::Demo(command) => command.run(globals),
+        }
     }
 }

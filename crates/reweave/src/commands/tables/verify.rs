@@ -7,21 +7,22 @@ use anyhow::Result;
 use clap::Args;
 use reweave_fabric::Routing;
 use reweave_formats::tables::Finding;
+use reweave_manager::umad::Features;
 use serde::Serialize;
 
 use super::proof::{Proof, ScopeFlag};
 use super::summary::{row, rows};
 use crate::cli::Globals;
-use crate::commands::change;
 use crate::commands::mcast::{GroupProof, MulticastFlag};
+use crate::commands::{change, live};
 use crate::output::{self, Answer};
 use crate::{input, progress};
 
 #[derive(Debug, Args)]
 pub(crate) struct Verify {
-    /// A capture by ibnetdiscover (`-` for standard input), or a spec
+    /// A capture by ibnetdiscover (`-` for standard input), a spec, or `live`
     fabric: String,
-    /// Files or folders of .rwt, .lfts, ibroute or dump_fts output, or opensm.fdbs; or a plan
+    /// Files or folders of .rwt, .lfts, ibroute or dump_fts output, opensm.fdbs, or `live`; or a plan
     /// folder, alone or with the tables that it is to start from
     #[arg(required = true)]
     tables: Vec<PathBuf>,
@@ -36,6 +37,9 @@ struct Verified {
     #[serde(flatten)]
     proof: Proof,
     findings: Vec<Finding>,
+    /// What a running fabric says of `assumes`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    assumptions: Option<Features>,
 }
 
 impl Verify {
@@ -59,8 +63,14 @@ impl Verify {
         let busy = progress::spinner("proving");
         let verdict = reweave_prove::verify(fabric, tables, self.scope.scope());
         let groups = groups.map(|groups| GroupProof::of(fabric, tables, verdict.scope, &groups));
+        let mut proof = Proof::of(fabric, &verdict).with_groups(groups);
+        let assumptions = live::assumptions()?;
+        if let Some(features) = assumptions {
+            proof.assumes = format!("static routes on one virtual lane ({features})");
+        }
         let result = Verified {
-            proof: Proof::of(fabric, &verdict).with_groups(groups),
+            proof,
+            assumptions,
             findings: laid.findings,
         };
         drop(busy);

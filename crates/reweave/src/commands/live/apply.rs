@@ -1,0 +1,54 @@
+//! `reweave apply`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use super::flags::{PortFlags, WriteFlags, file_of};
+use crate::cli::Globals;
+use crate::commands::change::read_plan;
+use crate::output::{self, Answer};
+use crate::progress;
+
+#[derive(Debug, Args)]
+pub(crate) struct Apply {
+    /// The folder of a plan by repair, drain, restore or plan
+    #[arg(value_name = "DIR")]
+    plan: PathBuf,
+    #[command(flatten)]
+    writing: WriteFlags,
+    #[command(flatten)]
+    port: PortFlags,
+}
+
+impl Apply {
+    pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
+        ensure!(
+            globals.down.is_empty(),
+            "a plan is proved for the parts that it has down; give --down when making it"
+        );
+        let settings = self.writing.settings(self.port.config()?, globals)?;
+        let plan = read_plan(&self.plan)?;
+        let opensm = self.writing.opensm()?;
+        match &opensm {
+            Some(opensm) => opensm.check()?,
+            None if settings.write => {
+                output::warn("without --tables, OpenSM knows nothing of this and may undo it");
+            }
+            None => {}
+        }
+        let (mut subnet, mut file) = (self.port.open(&settings.config)?, file_of(opensm));
+        let mut reading = Some(progress::spinner("reading the fabric"));
+        let applied =
+            reweave_manager::apply(&plan, (&mut subnet, &mut *file), &settings, &mut |line| {
+                reading = None;
+                output::note(line);
+            })?;
+        drop(reading);
+        applied.warnings.iter().for_each(output::warn);
+        output::emit(globals, &applied)?;
+        // Tables that fail the proof are a no, even when they were asked for.
+        Ok((applied.stopped.is_none() && plan.proven().is_some()).into())
+    }
+}

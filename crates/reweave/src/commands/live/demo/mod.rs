@@ -1,0 +1,178 @@
+//! `reweave demo`: ibsim, OpenSM and the manager on a small bridge, and a leaf that fails.
+
+mod rig;
+
+use std::fmt;
+use std::fs;
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use reweave_fabric::{Fabric, count};
+use reweave_formats::capture;
+use reweave_manager::api::{Address, Client, SOCKET};
+use reweave_manager::{Event, Status};
+use reweave_shape::Spec;
+use serde::Serialize;
+use serde_json::Value;
+
+use self::rig::{Rig, installed};
+use super::serve::stop_on_signals;
+use crate::cli::Globals;
+use crate::output::{self, Answer};
+
+const FABRIC: &str = "bridge:6x5,planes=2,hosts=2";
+const LEAF: &str = "leaf(3,2)";
+/// A part that comes back is trusted sooner than in production, so that nobody has to wait.
+const CONFIG: &str = "[damping]\nquiet = 1\n";
+const SERVE: &str = "serve --write --tables tables.lfts --opensm-pidfile opensm.pid";
+
+#[derive(Debug, Args)]
+pub(crate) struct Demo {}
+
+/// What `verify live live` found at each point, and the manager's journal.
+#[derive(Default, Serialize)]
+struct Story {
+    fabric: &'static str,
+    leaf: &'static str,
+    proved: bool,
+    audits: Vec<Value>,
+    events: Vec<Event>,
+}
+
+struct Narrator<'a> {
+    rig: Rig,
+    client: Client,
+    story: Story,
+    globals: &'a Globals,
+}
+
+impl Demo {
+    pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
+        let fabric = FABRIC.parse::<Spec>()?.build()?;
+        let leaf = fabric.switches().iter().find(|switch| switch.name == LEAF);
+        let node = format!(
+            "\"S-{:016x}\"",
+            leaf.context("the bridge has no such leaf")?.guid.0
+        );
+        let rig = Rig::new(stop_on_signals()?)?;
+        let mut narrator = Narrator {
+            client: Client::new(
+                Address::Socket(rig.path("tables.lfts.state").join(SOCKET)),
+                None,
+            ),
+            story: Story {
+                fabric: FABRIC,
+                leaf: LEAF,
+                ..Story::default()
+            },
+            rig,
+            globals,
+        };
+        narrator.set_up(&fabric)?;
+        narrator.watch("the first tables", |_| true)?;
+
+        narrator.say(format_args!(
+            "\n== {LEAF} fails: the only turning point between its two lines"
+        ));
+        narrator.rig.console(&format!("Unlink {node}"))?;
+        narrator.watch("the repair", |status| !status.out_of_service.is_empty())?;
+
+        narrator.say(format_args!("\n== {LEAF} comes back"));
+        narrator.rig.console(&format!("ReLink {node}"))?;
+        narrator.watch("the return", |status| status.out_of_service.is_empty())?;
+
+        let Narrator { rig, mut story, .. } = narrator;
+        drop(rig);
+        story.proved = story.audits.iter().all(|audit| audit["proved"] == true);
+        output::emit(globals, &story)?;
+        Ok(story.proved.into())
+    }
+}
+
+impl Narrator<'_> {
+    fn say(&self, line: impl fmt::Display) {
+        if !self.globals.json {
+            let _ = writeln!(io::stdout(), "{line}");
+        }
+    }
+
+    fn set_up(&mut self, fabric: &Fabric) -> Result<()> {
+        let (ibsim, opensm) = (installed("ibsim")?, installed("opensm")?);
+        self.say(format_args!(
+            "== ibsim simulates {FABRIC}, and OpenSM waits for a tables file"
+        ));
+        let rig = &mut self.rig;
+        output::write_file(&rig.path("fabric.topo"), |out| capture::write(out, fabric))?;
+        rig.start("ibsim", rig.command(&ibsim).args(["-s", "fabric.topo"]))?;
+        rig.console("# ready")?;
+        rig.wait_for("ibsim", |rig| {
+            rig.output("ibsim").contains("# ready").then_some(())
+        })?;
+
+        let arguments = "-F /dev/null -R file,no_fallback -U tables.lfts -s 0 -d 2 -f opensm.log";
+        let pid = rig.start("opensm", rig.command(&opensm).args(arguments.split(' ')))?;
+        fs::write(rig.path("opensm.pid"), pid.to_string())?;
+        rig.wait_for("OpenSM", |rig| {
+            rig.output("opensm.log")
+                .contains("No routing engine")
+                .then_some(())
+        })?;
+
+        self.say(format_args!("== reweave {SERVE}"));
+        let rig = &mut self.rig;
+        fs::write(rig.path("reweave.toml"), CONFIG)?;
+        let mut serve = rig.command(&std::env::current_exe()?);
+        serve
+            .args(SERVE.split(' '))
+            .args(["--config", "reweave.toml", "--listen", "127.0.0.1:0"]);
+        rig.start("manager", &mut serve).map(drop)
+    }
+
+    /// Shows the journal until the manager has settled as `expected`, and then audits the fabric.
+    fn watch(&mut self, what: &str, expected: impl Fn(&Status) -> bool) -> Result<()> {
+        let (client, events, json) = (&self.client, &mut self.story.events, self.globals.json);
+        self.rig.wait_for(what, |_| {
+            let status = client.status().ok()?;
+            for event in client.journal(1000).ok()?.into_iter().skip(events.len()) {
+                if !json {
+                    let _ = writeln!(io::stdout(), "   {:<9}{}", event.kind, event.text);
+                }
+                events.push(event);
+            }
+            (status.settled && expected(&status)).then_some(())
+        })?;
+        let mut verify = self.rig.command(&std::env::current_exe()?);
+        let audit = verify.args(["verify", "live", "live", "--json"]).output()?;
+        let complaint = || String::from_utf8_lossy(&audit.stderr).into_owned();
+        let audit: Value = serde_json::from_slice(&audit.stdout).with_context(complaint)?;
+        let figure = |key: &str| count(audit[key].as_u64().unwrap_or(0));
+        self.say(format_args!(
+            "== reweave verify live live: {} switches, {} pairs lost, {}, max_load {}",
+            figure("switches"),
+            figure("lost_pairs"),
+            if audit["deadlock_free"] == true {
+                "free of deadlock"
+            } else {
+                "CAN DEADLOCK"
+            },
+            figure("max_load"),
+        ));
+        self.story.audits.push(audit);
+        Ok(())
+    }
+}
+
+impl fmt::Display for Story {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let outcome = if self.proved {
+            "held proved tables each time"
+        } else {
+            "FAILED the proof"
+        };
+        writeln!(
+            f,
+            "\nThe switches {outcome}. All that was started has been stopped and removed."
+        )
+    }
+}

@@ -1,0 +1,136 @@
+//! The processes of the demonstration. They end with it, and their folder goes too.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use tempfile::TempDir;
+
+const PACKAGES: &str = "on Debian or Ubuntu: apt install opensm ibsim-utils libumad2sim0";
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub(super) struct Rig {
+    /// Each with its name. The first is ibsim.
+    children: Vec<(&'static str, Child)>,
+    folder: TempDir,
+    shim: PathBuf,
+    interrupted: Arc<AtomicBool>,
+}
+
+pub(super) fn installed(name: &str) -> Result<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders = std::env::split_paths(&path).chain(["/usr/sbin".into(), "/sbin".into()]);
+    let found = folders
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file());
+    found.with_context(|| format!("the demonstration needs {name}; {PACKAGES}"))
+}
+
+/// The library that connects a program to ibsim in place of an adapter.
+fn shim() -> Result<PathBuf> {
+    let multiarch = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
+    let folders = [&multiarch, "/usr/lib64", "/usr/lib", "/usr/local/lib"];
+    let paths = folders.map(|folder| Path::new(folder).join("umad2sim/libumad2sim.so"));
+    let found = paths.into_iter().find(|path| path.is_file());
+    found.with_context(|| format!("the demonstration needs libumad2sim.so; {PACKAGES}"))
+}
+
+impl Rig {
+    pub(super) fn new(interrupted: Arc<AtomicBool>) -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("reweave-demo-").tempdir();
+        Ok(Self {
+            children: Vec::new(),
+            folder: folder.context("cannot make a temporary folder")?,
+            shim: shim()?,
+            interrupted,
+        })
+    }
+
+    pub(super) fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// A command that sees the simulated fabric, and nothing of this host's settings.
+    pub(super) fn command(&self, program: &Path) -> Command {
+        // Where it can, the kernel ends the program if this process is killed outright.
+        let mut command = installed("setpriv").map_or_else(
+            |_| Command::new(program),
+            |setpriv| {
+                let mut command = Command::new(setpriv);
+                command.args(["--pdeathsig", "KILL"]).arg(program);
+                command
+            },
+        );
+        let folder = self.folder.path();
+        command.current_dir(folder).env_clear();
+        command.env("IBSIM_SOCKNAME", folder.file_name().unwrap_or_default());
+        command.envs(["OSM_TMP_DIR", "OSM_CACHE_DIR"].map(|name| (name, folder)));
+        if !self.children.is_empty() {
+            command.env("LD_PRELOAD", &self.shim);
+        }
+        command
+    }
+
+    /// Returns the process id.
+    pub(super) fn start(&mut self, name: &'static str, command: &mut Command) -> Result<u32> {
+        let log = File::create(self.path(name))?;
+        let child = command
+            .stdin(Stdio::piped())
+            .stdout(log.try_clone()?)
+            .stderr(log)
+            .spawn();
+        let child = child.with_context(|| format!("cannot start {name}"))?;
+        let id = child.id();
+        self.children.push((name, child));
+        Ok(id)
+    }
+
+    /// Types a line at ibsim's console.
+    pub(super) fn console(&mut self, line: &str) -> Result<()> {
+        let console = self
+            .children
+            .first_mut()
+            .and_then(|(_, ibsim)| ibsim.stdin.as_mut());
+        writeln!(console.context("ibsim is not running")?, "{line}").context("ibsim has ended")
+    }
+
+    pub(super) fn output(&self, name: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.path(name)).unwrap_or_default()).into_owned()
+    }
+
+    pub(super) fn wait_for<T>(
+        &mut self,
+        what: &str,
+        mut probe: impl FnMut(&Self) -> Option<T>,
+    ) -> Result<T> {
+        let start = Instant::now();
+        loop {
+            ensure!(!self.interrupted.load(Ordering::Relaxed), "interrupted");
+            if let Some(found) = probe(self) {
+                return Ok(found);
+            }
+            let mut children = self.children.iter_mut();
+            let ended = children.find_map(|(name, child)| child.try_wait().ok()?.map(|_| *name));
+            if let Some(name) = ended {
+                bail!("{name} has ended:\n{}", self.output(name).trim_end());
+            }
+            ensure!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+            sleep(Duration::from_millis(20));
+        }
+    }
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        for (_, child) in self.children.iter_mut().rev() {
+            let _ = child.kill();
+            let _ = child.wait();
+        }
+    }
+}

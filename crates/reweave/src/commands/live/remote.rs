@@ -1,0 +1,197 @@
+//! Finding a running manager, and `drain` and `restore` sent to it.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::thread::sleep;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use reweave_fabric::printable;
+use reweave_manager::api::{Address, Client, DEFAULT_ADDRESS, SOCKET};
+use reweave_manager::{Activity, Error, ErrorKind, Status};
+use reweave_shape::Spec;
+use serde::Serialize;
+
+use super::LIVE;
+use super::flags::token;
+use crate::cli::Globals;
+use crate::output::{self, Answer};
+use crate::progress;
+
+/// Where the running manager is.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "The running manager")]
+pub(crate) struct Remote {
+    /// Its HOST:PORT, or the path of its socket [default: 127.0.0.1:9471]
+    #[arg(long, env = "REWEAVE_MANAGER", value_name = "ADDRESS")]
+    manager: Option<String>,
+    /// Its state folder, which holds its socket
+    #[arg(long, env = "REWEAVE_STATE", value_name = "DIR")]
+    state: Option<PathBuf>,
+    /// A file with its token, for orders from another host
+    #[arg(long, env = "REWEAVE_TOKEN_FILE", value_name = "FILE")]
+    token_file: Option<PathBuf>,
+}
+
+impl Remote {
+    pub(crate) fn client(&self) -> Result<Client> {
+        let address = match (&self.manager, &self.state) {
+            (Some(text), _) => address(text),
+            (None, Some(state)) => Address::Socket(state.join(SOCKET)),
+            (None, None) => Address::Tcp(DEFAULT_ADDRESS.to_owned()),
+        };
+        Ok(Client::new(
+            address,
+            self.token_file.as_deref().map(token).transpose()?,
+        ))
+    }
+}
+
+fn address(text: &str) -> Address {
+    let path = Path::new(text);
+    match text.strip_prefix("http://") {
+        Some(address) => Address::Tcp(address.trim_end_matches('/').to_owned()),
+        None if path.is_dir() => Address::Socket(path.join(SOCKET)),
+        None if text.contains('/') || path.exists() => Address::Socket(path.to_owned()),
+        None => Address::Tcp(text.to_owned()),
+    }
+}
+
+/// What came of an order.
+#[derive(Serialize)]
+struct Outcome {
+    /// Whether the manager has stored the order.
+    accepted: bool,
+    /// Whether the switches hold tables that follow it.
+    in_effect: bool,
+    /// The parts, by GUID.
+    parts: Vec<String>,
+    message: String,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&printable(&self.message))
+    }
+}
+
+/// The flags of `drain` and `restore` in their form for a running manager, which names only parts.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "The running manager")]
+pub(crate) struct Order {
+    /// Why, for its journal and its status; give this with only PART... to drain through it
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Order {
+    /// Whether the command is for a running manager: it starts with no FABRIC or TABLES.
+    pub(crate) fn is_meant(&self, words: &[String]) -> bool {
+        let is_fabric = |word: &String| {
+            word == "-" || word == LIVE || Spec::is_meant(word) || Path::new(word).exists()
+        };
+        // A capture whose name is mistyped is still followed by its tables.
+        self.reason.is_some() || !words.iter().take(2).any(is_fabric)
+    }
+
+    /// Has the manager drain parts, and waits until no transit is left on them.
+    pub(crate) fn drain(&self, parts: &[String], globals: &Globals) -> Result<Answer> {
+        let reason = self.reason.as_deref().context(
+            "give --reason TEXT to drain through the running manager, or FABRIC and TABLES to plan a drain",
+        )?;
+        let client = self.remote.client()?;
+        let is_done = |status: &Status, keys: &[String]| {
+            keys.iter().all(|key| {
+                status
+                    .drains
+                    .iter()
+                    .any(|drain| drain.key == *key && drain.in_effect)
+            })
+        };
+        let done = format!("drained {}: no transit is left there", parts.join(", "));
+        follow(&client, client.drain(parts, reason), is_done, done, globals)
+    }
+
+    /// Has the manager restore parts, and waits until the switches have the tables for that.
+    pub(crate) fn restore(&self, parts: &[String], globals: &Globals) -> Result<Answer> {
+        let client = self.remote.client()?;
+        let order = client.restore(parts, self.reason.as_deref().unwrap_or(""));
+        follow(
+            &client,
+            order,
+            |_, _| true,
+            format!("restored {}", parts.join(", ")),
+            globals,
+        )
+    }
+}
+
+fn follow(
+    client: &Client,
+    order: Result<Vec<String>, Error>,
+    is_done: impl Fn(&Status, &[String]) -> bool,
+    done: String,
+    globals: &Globals,
+) -> Result<Answer> {
+    let outcome = match order {
+        Ok(parts) => {
+            let status = wait(client).context("the order is stored, but its end was not seen")?;
+            let in_effect = status.settled && is_done(&status, &parts);
+            Outcome {
+                message: if in_effect {
+                    done + &still_down(&status, &parts)
+                } else {
+                    why_not(&status)
+                },
+                accepted: true,
+                in_effect,
+                parts,
+            }
+        }
+        Err(error) if error.kind() == ErrorKind::Refused => Outcome {
+            accepted: false,
+            in_effect: false,
+            parts: Vec::new(),
+            message: format!("refused: {error}"),
+        },
+        Err(error) => return Err(error.into()),
+    };
+    output::emit(globals, &outcome)?;
+    Ok(outcome.in_effect.into())
+}
+
+fn wait(client: &Client) -> Result<Status> {
+    let _busy = progress::spinner("the order is stored; waiting for the tables");
+    loop {
+        let status = client.status()?;
+        if !matches!(
+            status.activity,
+            Activity::Starting | Activity::Planning | Activity::Writing
+        ) {
+            return Ok(status);
+        }
+        sleep(Duration::from_millis(50));
+    }
+}
+
+fn still_down(status: &Status, keys: &[String]) -> String {
+    let down = status
+        .out_of_service
+        .iter()
+        .filter(|out| out.state == reweave_fabric::State::Down);
+    let down = down.filter(|out| keys.contains(&out.key));
+    down.map(|out| format!("; {} is down", out.part)).collect()
+}
+
+fn why_not(status: &Status) -> String {
+    let alarms = status.alarms.iter().map(|alarm| alarm.text.as_str());
+    let why = match status.activity {
+        Activity::Watching => "the manager runs without --write".to_owned(),
+        Activity::Standby => "the manager no longer leads".to_owned(),
+        _ => alarms.collect::<Vec<_>>().join("; "),
+    };
+    format!("the order is stored, but NOT in effect: {why}")
+}

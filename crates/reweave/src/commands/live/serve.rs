@@ -1,0 +1,141 @@
+//! `reweave serve`.
+
+use std::io::{self, Write};
+use std::net::{SocketAddr, TcpListener};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use reweave_manager::api::{DEFAULT_ADDRESS, Listening, SOCKET, Server};
+use reweave_manager::{EmbeddedStore, Event, Manager, Parts, Service, Solo};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::flag;
+use tempfile::TempDir;
+
+use super::flags::{PortFlags, WriteFlags, file_of, token};
+use crate::cli::Globals;
+use crate::output::{self, Answer};
+
+#[derive(Debug, Args)]
+pub(crate) struct Serve {
+    #[command(flatten)]
+    writing: WriteFlags,
+    /// The folder for its drains, journal and socket [default: FILE.state beside --tables]
+    #[arg(long, env = "REWEAVE_STATE", value_name = "DIR")]
+    state: Option<PathBuf>,
+    /// The address of the HTTP API and the metrics [default: 127.0.0.1:9471]
+    #[arg(long, value_name = "IP:PORT")]
+    listen: Option<SocketAddr>,
+    /// A file with the token that lets HTTP clients drain and restore
+    #[arg(long, env = "REWEAVE_TOKEN_FILE", value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    #[command(flatten)]
+    port: PortFlags,
+}
+
+impl Serve {
+    pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
+        ensure!(
+            !self.writing.write || self.writing.tables.is_some(),
+            "--write needs --tables FILE, the file that OpenSM loads, or OpenSM would undo each repair"
+        );
+        let mut settings = self.writing.settings(self.port.config()?, globals)?;
+        settings.name = host_name();
+        let token = self.token_file.as_deref().map(token).transpose()?;
+        let stop = stop_on_signals()?;
+        let subnet = self.port.open(&settings.config)?;
+        let (state, _scratch) = self.state_folder()?;
+        let store = EmbeddedStore::open(&state)?;
+        let opensm = self.writing.opensm()?;
+        if let Some(Err(error)) = opensm.as_ref().map(|opensm| opensm.check()) {
+            output::warn(error);
+        }
+        let parts = Parts {
+            io: Box::new(subnet),
+            file: file_of(opensm),
+            store: Box::new(store),
+            authority: Arc::new(Solo),
+        };
+        let service = Service::new(Manager::new(settings, parts));
+        let _listening = self.listen(&service, &state, token)?;
+        service.run(&stop, |event| show(event, globals))?;
+        Ok(Answer::Yes)
+    }
+
+    /// The state belongs to the tables file. With neither, nothing is kept.
+    fn state_folder(&self) -> Result<(PathBuf, Option<TempDir>)> {
+        let beside = self.writing.tables.as_ref().map(|tables| {
+            let mut folder = tables.clone().into_os_string();
+            folder.push(".state");
+            PathBuf::from(folder)
+        });
+        if let Some(folder) = self.state.clone().or(beside) {
+            return Ok((folder, None));
+        }
+        let scratch = tempfile::tempdir().context("cannot make a temporary state folder")?;
+        output::note("with neither --state nor --tables, drains and the journal end with this run");
+        Ok((scratch.path().to_owned(), Some(scratch)))
+    }
+
+    fn listen(&self, service: &Service, state: &Path, token: Option<String>) -> Result<Listening> {
+        let address = self.listen.map_or_else(|| DEFAULT_ADDRESS.parse(), Ok)?;
+        let mut server = Server::default();
+        (server.socket, server.token) = (Some(state.join(SOCKET)), token);
+        match TcpListener::bind(address).with_context(|| format!("cannot listen on {address}")) {
+            Ok(listener) => server.tcp = Some(listener),
+            // A host may manage several fabrics, and the socket is enough to run each.
+            Err(error) if self.listen.is_none() => {
+                output::warn(format_args!("{error:#}; give --listen"))
+            }
+            Err(error) => return Err(error),
+        }
+        if !address.ip().is_loopback() {
+            output::warn(format_args!(
+                "{address} is not loopback, and HTTP is not encrypted"
+            ));
+        }
+        let listening = server.start(service)?;
+        let http = listening
+            .tcp
+            .map(|address| format!("http://{address} and "));
+        let socket = state.join(SOCKET);
+        output::note(format_args!(
+            "listening on {}{}",
+            http.unwrap_or_default(),
+            socket.display()
+        ));
+        Ok(listening)
+    }
+}
+
+/// A flag that SIGTERM and SIGINT set. A second one ends the process at once.
+pub(super) fn stop_on_signals() -> Result<Arc<AtomicBool>> {
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGTERM, SIGINT] {
+        flag::register_conditional_default(signal, Arc::clone(&stop))?;
+        flag::register(signal, Arc::clone(&stop))?;
+    }
+    // With this caught, a limit on file sizes is a write error, as a full disk is.
+    flag::register(SIGXFSZ, Arc::default())?;
+    Ok(stop)
+}
+
+fn host_name() -> String {
+    let name = std::fs::read_to_string("/proc/sys/kernel/hostname");
+    name.map_or_else(|_| "manager".to_owned(), |name| name.trim().to_owned())
+}
+
+/// One line for each event. That nobody reads them is no reason to stop.
+fn show(event: &Event, globals: &Globals) {
+    let json = globals
+        .json
+        .then(|| serde_json::to_string(event).ok())
+        .flatten();
+    let _ = writeln!(
+        io::stdout().lock(),
+        "{}",
+        json.unwrap_or_else(|| event.to_string())
+    );
+}
