@@ -2,9 +2,10 @@
 //!
 //! A drained switch is a *stub*: paths start and end there, and none passes through. Where that
 //! would cut an island in pieces, just enough is let back in to join them. What is let back in
-//! forms a tree over the pieces, so it lies on no path that had another way.
+//! forms a tree over the pieces, so it lies on no path within a piece.
 
 use reweave_fabric::{Channel, ChannelId, Fabric, Part, State, SwitchId};
+use reweave_shape::Sets;
 use rustc_hash::FxHashSet;
 
 pub(crate) struct Service {
@@ -15,7 +16,7 @@ pub(crate) struct Service {
 }
 
 /// Why a working cable is better left out, from the weakest reason to the strongest.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Objection {
     None,
     Unwanted,
@@ -56,7 +57,7 @@ impl Service {
                     None => false,
                     Some(Objection::None) => true,
                     Some(Objection::AtDrainedSwitch) if is_stub(c.from) || is_stub(c.to) => true,
-                    Some(objection) => needed.contains(&(c.from, c.to, objection as u8)),
+                    Some(objection) => needed.contains(&(c.from, c.to, objection)),
                 });
         Self {
             usable: usable.collect(),
@@ -69,7 +70,7 @@ impl Service {
 fn needed(
     fabric: &Fabric,
     objections: &[Option<Objection>],
-) -> FxHashSet<(SwitchId, SwitchId, u8)> {
+) -> FxHashSet<(SwitchId, SwitchId, Objection)> {
     let mut needed = FxHashSet::default();
     if objections
         .iter()
@@ -82,12 +83,12 @@ fn needed(
         .filter_map(|(&o, c)| Some((o?, c.from, c.to)))
         .collect();
     cables.sort_unstable();
-    let mut pieces = reweave_shape::Sets::new(fabric.switches().len());
+    let mut pieces = Sets::new(fabric.switches().len());
     for (objection, a, b) in cables {
         if pieces.find(a.index()) != pieces.find(b.index()) {
             pieces.join(a.index(), b.index());
             if objection != Objection::None {
-                needed.extend([(a, b, objection as u8), (b, a, objection as u8)]);
+                needed.extend([(a, b, objection), (b, a, objection)]);
             }
         }
     }

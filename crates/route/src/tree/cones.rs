@@ -3,20 +3,20 @@
 
 use super::Tiers;
 use super::descent::Descents;
-use super::distances::is_shortest;
+use super::distances::key_behind;
 use crate::net::Link;
 
-#[derive(Clone, Copy)]
-struct Climb {
-    from: u16,
-    to: u16,
-    port: u8,
+/// The switches of a cone that climb to one parent, and are all ranked on one side of it.
+struct Fan {
+    parent: usize,
     to_earlier: bool,
+    /// Each switch with its port.
+    children: Vec<(u16, u8)>,
 }
 
 pub(super) struct Cones {
     /// By the switch at the tip.
-    climbs: Vec<Vec<Climb>>,
+    fans: Vec<Vec<Fan>>,
     /// Whether every host has exactly one way up to each top switch.
     pub(super) are_whole: bool,
 }
@@ -29,27 +29,40 @@ impl Cones {
             .iter()
             .enumerate()
             .map(|(tip, &destinations)| {
-                let climbs = grower.grow(tip, destinations).into_iter();
-                let climb = |(from, link): (usize, Link)| Climb {
-                    from: from as u16,
-                    to: link.to() as u16,
-                    port: link.port,
-                    to_earlier: ranks[link.to()] < ranks[from],
-                };
-                climbs.map(climb).collect()
+                let side =
+                    |&(from, link): &(usize, Link)| (link.to(), ranks[link.to()] < ranks[from]);
+                let climbs = grower.grow(tip, destinations);
+                let fans = climbs.chunk_by(|a, b| side(a) == side(b)).map(|fan| {
+                    let (parent, to_earlier) = side(&fan[0]);
+                    let children = fan
+                        .iter()
+                        .map(|&(from, link)| (from as u16, link.port))
+                        .collect();
+                    Fan {
+                        parent,
+                        to_earlier,
+                        children,
+                    }
+                });
+                fans.collect()
             });
         Self {
-            climbs: cones.collect(),
+            fans: cones.collect(),
             are_whole: grower.are_whole,
         }
     }
 
     /// Points the switches below `tip` toward it, where that is on a shortest path.
     pub(super) fn steer(&self, tip: usize, keys: &[u8], ports: &mut [u8]) {
-        for climb in &self.climbs[tip] {
-            let (from, to) = (usize::from(climb.from), usize::from(climb.to));
-            if is_shortest(keys[from], keys[to], climb.to_earlier) {
-                ports[from] = climb.port;
+        let keys = &keys[..ports.len()];
+        for fan in &self.fans[tip] {
+            let Some(wanted) = key_behind(keys[fan.parent], fan.to_earlier) else {
+                continue;
+            };
+            for &(child, port) in &fan.children {
+                if keys[usize::from(child)] == wanted {
+                    ports[usize::from(child)] = port;
+                }
             }
         }
     }

@@ -26,30 +26,21 @@ pub(super) struct Toward {
     pub(super) ports: Vec<u8>,
 }
 
-/// Whether a hop is on a shortest legal path, given the keys at its ends.
+/// The key that a switch must have if its hop to one with `key` is on a shortest legal path.
 #[inline]
-pub(super) fn is_shortest(from: u8, to: u8, to_earlier: bool) -> bool {
-    let earlier = u8::from(to_earlier);
-    u16::from(to | earlier) + 2 == u16::from(from) && to & 1 <= earlier && from != NO_PATH
+pub(super) fn key_behind(key: u8, to_earlier: bool) -> Option<u8> {
+    let behind = (key | u8::from(to_earlier)).saturating_add(2);
+    (behind != NO_PATH && (to_earlier || key & 1 == 0)).then_some(behind)
 }
 
 /// By home.
 pub(super) fn all(net: &Net<'_>, ranks: &[u32]) -> Vec<Toward> {
-    let mut order: Vec<_> = net.live_switches().collect();
-    order.sort_unstable_by_key(|&switch| ranks[switch]);
-    let split = |&at: &usize| {
-        let (earlier, later) = net
-            .links(at)
-            .iter()
-            .partition(|link| ranks[link.to()] < ranks[at]);
-        Sorted { at, earlier, later }
-    };
-    let order: Vec<_> = order.iter().map(split).collect();
+    let order = in_order(net, ranks);
     let firsts = (0..net.len().div_ceil(LANES))
         .into_par_iter()
         .map(|batch| batch * LANES);
     let homes = firsts.flat_map_iter(|first| {
-        let (keys, ports) = sweep(net.len(), &order, first);
+        let (keys, ports) = fastest_sweep(net.len(), &order, first);
         (first..net.len().min(first + LANES)).map(move |home| {
             let lane =
                 |rows: &[Lanes]| rows.iter().map(|row| row[home - first]).collect::<Vec<_>>();
@@ -78,7 +69,39 @@ struct Sorted {
     later: Vec<Link>,
 }
 
-/// The keys and the ports of all switches for the homes from `first` on.
+fn in_order(net: &Net<'_>, ranks: &[u32]) -> Vec<Sorted> {
+    let mut order: Vec<_> = net.live_switches().collect();
+    order.sort_unstable_by_key(|&switch| ranks[switch]);
+    let split = |&at: &usize| {
+        let (earlier, later) = net
+            .links(at)
+            .iter()
+            .partition(|link| ranks[link.to()] < ranks[at]);
+        Sorted { at, earlier, later }
+    };
+    order.iter().map(split).collect()
+}
+
+#[cfg_attr(
+    target_arch = "x86_64",
+    expect(unsafe_code, reason = "vector width is chosen at run time")
+)]
+fn fastest_sweep(switches: usize, order: &[Sorted], first: usize) -> (Vec<Lanes>, Vec<Lanes>) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn wide(switches: usize, order: &[Sorted], first: usize) -> (Vec<Lanes>, Vec<Lanes>) {
+            sweep(switches, order, first)
+        }
+        // SAFETY: this processor has AVX2, which is all that `wide` asks for.
+        return unsafe { wide(switches, order, first) };
+    }
+    sweep(switches, order, first)
+}
+
+/// The keys and the ports of all switches for the homes from `first` on. It is inlined so that it
+/// is compiled for the vector width of each caller.
+#[inline(always)]
 fn sweep(switches: usize, order: &[Sorted], first: usize) -> (Vec<Lanes>, Vec<Lanes>) {
     let mut keys = vec![[NO_PATH; LANES]; switches];
     let mut ports = vec![[NO_PORT; LANES]; switches];
@@ -111,6 +134,7 @@ fn sweep(switches: usize, order: &[Sorted], first: usize) -> (Vec<Lanes>, Vec<La
 
 /// The best key through any of `links`, and its port. Among equals, each lane takes the last link
 /// up to a position of its own.
+#[inline(always)]
 fn nearest(keys: &[Lanes], links: &[Link], turn: usize, odd: u8) -> (Lanes, Lanes) {
     let (mut best, mut ports) = ([NO_PATH; LANES], [NO_PORT; LANES]);
     let Some(last) = links.len().checked_sub(1) else {
@@ -138,4 +162,33 @@ fn nearest(keys: &[Lanes], links: &[Link], turn: usize, odd: u8) -> (Lanes, Lane
             }
         }),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use reweave_shape::{Seeded, Spec};
+
+    use super::*;
+
+    #[test]
+    fn every_vector_width_finds_the_same_paths() {
+        let fabric = "fattree:levels=3,radix=8"
+            .parse::<Spec>()
+            .unwrap()
+            .build()
+            .unwrap();
+        let net = Net::new(&fabric);
+        let ranks: Vec<_> = Seeded::new(1)
+            .permutation(net.len())
+            .into_iter()
+            .map(|r| r as u32)
+            .collect();
+        let order = in_order(&net, &ranks);
+        for first in [0, LANES] {
+            assert_eq!(
+                fastest_sweep(net.len(), &order, first),
+                sweep(net.len(), &order, first)
+            );
+        }
+    }
 }

@@ -23,7 +23,7 @@ use crate::column::{Choices, Column, into_tables};
 use crate::net::{Link, Net, id};
 use cones::Cones;
 use descent::Descents;
-use distances::{Toward, is_shortest};
+use distances::{Toward, key_behind};
 
 pub(crate) fn route(fabric: &Fabric, layout: &Tree, scope: Scope) -> Tables {
     // A cable within a tier would be the one shortest path between whole subtrees.
@@ -111,6 +111,6 @@ impl Choices for Rule {
     fn allows(&self, home: usize, _ports: &[u8], at: usize, other: Link) -> bool {
         let keys = &self.toward[home].keys;
         let to_earlier = self.ranks[other.to()] < self.ranks[at];
-        !keys.is_empty() && is_shortest(keys[at], keys[other.to()], to_earlier)
+        !keys.is_empty() && key_behind(keys[other.to()], to_earlier) == Some(keys[at])
     }
 }
