@@ -24,6 +24,11 @@ pub(super) enum Pivot {
 }
 
 impl Pivot {
+    pub(super) fn point(&self) -> usize {
+        let (Self::Leaf(point) | Self::SameBelow(point) | Self::SameAbove(point)) = *self;
+        point
+    }
+
     /// Whether a packet may enter the leaf at `point` in dimension `from` and leave it in `to`.
     pub(super) fn allows(&self, grid: &Grid, point: usize, from: usize, to: usize) -> bool {
         let same = |pivot, d| grid.coordinate(pivot, d) == grid.coordinate(point, d);

@@ -16,6 +16,7 @@ struct Step {
 pub(super) struct Steps<'a> {
     lines: &'a Lines<'a>,
     goal: usize,
+    pivot: usize,
     /// By point.
     steps: Vec<Option<Step>>,
 }
@@ -27,6 +28,7 @@ impl<'a> Steps<'a> {
         let mut steps = Self {
             lines,
             goal,
+            pivot: pivot.point(),
             steps: vec![None; lines.grid().points()],
         };
         steps.follow_the_rule();
@@ -153,18 +155,34 @@ impl<'a> Steps<'a> {
         }
     }
 
-    /// A root that no leaf sends to corrects its own dimension, like any other.
+    /// Gives every root an entry, which [`Self::write`] replaces wherever a leaf sends to it.
+    ///
+    /// No path uses a line that differs from the goal in a higher dimension. Its roots lead to the
+    /// pivot's coordinate, so that a later detour finds them ready and changes only the leaves.
     fn write_idle_roots(&self, ports: &mut [u8]) {
         let grid = self.lines.grid();
         let mut run = 1;
         for (dimension, &size) in grid.sizes().iter().enumerate() {
-            let offset = grid.coordinate(self.goal, dimension) * run;
-            let firsts = (offset..grid.points()).step_by(run * size);
-            for exit in firsts.flat_map(|first| first..first + run) {
-                let turns_back = self.steps[exit].is_some_and(|step| step.dimension == dimension);
-                if !turns_back && self.length_from(exit).is_some() {
-                    let cables = self.lines.cables(exit, dimension).iter().flatten();
-                    cables.for_each(|cable| ports[cable.root] = cable.down);
+            let [to_goal, to_pivot] =
+                [self.goal, self.pivot].map(|p| grid.coordinate(p, dimension));
+            let leads_on = |&exit: &usize| {
+                self.length_from(exit).is_some()
+                    && self.steps[exit].is_none_or(|step| step.dimension != dimension)
+            };
+            for block in (0..grid.points()).step_by(run * size) {
+                let wanted = if (block..block + run * size).contains(&self.goal) {
+                    to_goal
+                } else {
+                    to_pivot
+                };
+                for first in block..block + run {
+                    let mut exits = (wanted..size)
+                        .chain(0..wanted)
+                        .map(|coordinate| first + coordinate * run);
+                    if let Some(exit) = exits.find(leads_on) {
+                        let cables = self.lines.cables(exit, dimension).iter().flatten();
+                        cables.for_each(|cable| ports[cable.root] = cable.down);
+                    }
                 }
             }
             run *= size;

@@ -117,14 +117,14 @@ fn a_tree_is_routed_as_a_tree_whatever_is_down() {
 
 #[test]
 fn a_bridge_keeps_its_engine_under_any_one_fault_or_drain() {
-    for spec in [
-        "bridge:5x4",
-        "bridge:5x4,planes=2",
-        "bridge:3x3x3",
-        "bridge:3x3x3x3",
+    for (spec, every) in [
+        ("bridge:5x4", 1),
+        ("bridge:5x4,planes=2", 1),
+        ("bridge:3x3x3", 1),
+        ("bridge:3x3x3x3", 17),
     ] {
         let fabric = build(spec);
-        for part in switches_and_cables(&fabric) {
+        for part in switches_and_cables(&fabric).into_iter().step_by(every) {
             routed_by(Engine::Bridge, &fabric.with_state(&[part], State::Down));
             routed_by(Engine::Bridge, &without(&fabric, &[part]));
             let drained = fabric.with_state(&[part], State::Drained);

@@ -38,6 +38,19 @@ fn a_bridge_corrects_the_highest_dimension_first_and_hosts_take_the_planes_in_tu
 }
 
 #[test]
+fn the_idle_roots_of_a_bridge_all_lead_to_one_column() {
+    let fabric = build("bridge:4x3");
+    let routed = routed_by(Engine::Bridge, &fabric);
+    for row in [0, 1, 3] {
+        let expected = format!("leaf({row},0) root0(*,0) leaf(2,0) root0(2,*) leaf(2,2)");
+        assert_eq!(
+            path(&routed, &format!("root0({row},*)"), "leaf(2,2)"),
+            expected
+        );
+    }
+}
+
+#[test]
 fn a_dead_leaf_is_passed_by_way_of_its_diagonal_neighbour() {
     let routed = routed_by(
         Engine::Bridge,
@@ -78,12 +91,7 @@ fn every_host_of_a_regular_tree_has_its_own_way_down() {
 
 #[test]
 fn entries_that_no_host_uses_lead_to_hosts_on_shortest_paths_too() {
-    for spec in [
-        "fattree:levels=3,radix=6",
-        "bridge:4x3x3,planes=2",
-        "twoway:levels=4",
-        "mesh:4x3",
-    ] {
+    for spec in ["fattree:levels=3,radix=6", "twoway:levels=4", "mesh:4x3"] {
         let fabric = build(spec);
         let routed = route(&fabric, &Options::default()).unwrap();
         for host in fabric.adapters() {
