@@ -80,8 +80,20 @@ impl Fabric {
 
     /// The parts that are drained or down.
     pub fn out_of_service(&self) -> impl Iterator<Item = (Part, State)> {
-        let states = self.parts().map(|part| (part, self.state(part)));
-        states.filter(|&(_, state)| state != State::Up)
+        fn out(states: &[State]) -> impl Iterator<Item = (u32, State)> {
+            (0..)
+                .zip(states.iter().copied())
+                .filter(|&(_, state)| state != State::Up)
+        }
+        let switches =
+            out(&self.health.switches).map(|(s, state)| (Part::Switch(SwitchId(s)), state));
+        let channels = out(&self.health.channels).map(|(c, state)| (ChannelId(c), state));
+        let cables = channels
+            .filter(|&(c, _)| c < self.channel(c).reverse)
+            .map(|(c, state)| (Part::Cable(c), state));
+        let adapters =
+            out(&self.health.adapters).map(|(a, state)| (Part::Adapter(AdapterId(a)), state));
+        switches.chain(cables).chain(adapters)
     }
 
     /// The same wiring with `parts` in `state`.

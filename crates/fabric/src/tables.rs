@@ -10,9 +10,9 @@ use crate::{Fabric, Lid, Port, SwitchId};
 /// The entries for one LID, its *column*, lie together, because routing and proving both go a
 /// destination at a time. Clones share the columns that neither has written to, so a clone, and
 /// the difference between two related tables, cost little.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Eq)]
 pub struct Tables {
-    columns: Vec<Arc<[u8]>>,
+    columns: Arc<Vec<Arc<[u8]>>>,
     blank: Arc<[u8]>,
 }
 
@@ -35,7 +35,7 @@ impl Tables {
     pub fn empty(fabric: &Fabric) -> Self {
         let blank: Arc<[u8]> = vec![Port::NONE.0; fabric.switches().len()].into();
         Self {
-            columns: vec![Arc::clone(&blank); fabric.top_lid().index() + 1],
+            columns: Arc::new(vec![Arc::clone(&blank); fabric.top_lid().index() + 1]),
             blank,
         }
     }
@@ -81,7 +81,7 @@ impl Tables {
     /// # Panics
     /// If the LID is past the top.
     pub fn column_mut(&mut self, lid: Lid) -> &mut [u8] {
-        Arc::make_mut(&mut self.columns[lid.index()])
+        Arc::make_mut(&mut Arc::make_mut(&mut self.columns)[lid.index()])
     }
 
     /// Replaces a column, without copying one that is already in an [`Arc`].
@@ -91,7 +91,7 @@ impl Tables {
     pub fn set_column(&mut self, lid: Lid, column: impl Into<Arc<[u8]>>) {
         let column = column.into();
         assert_eq!(column.len(), self.blank.len(), "one entry for each switch");
-        self.columns[lid.index()] = column;
+        Arc::make_mut(&mut self.columns)[lid.index()] = column;
     }
 
     /// Takes the column of `lid` from `other`, sharing its memory.
@@ -115,7 +115,13 @@ impl Tables {
 
     /// The LIDs whose columns differ from those of `other`, in ascending order.
     pub fn differing_lids<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Lid> + 'a {
-        let lids = (0..=self.top_lid().max(other.top_lid()).0).map(Lid);
+        let same = Arc::ptr_eq(&self.columns, &other.columns);
+        let lids = if same {
+            0
+        } else {
+            self.columns.len().max(other.columns.len())
+        };
+        let lids = (0..lids as u16).map(Lid);
         lids.filter(|&lid| {
             let (ours, theirs) = (self.column(lid), other.column(lid));
             !std::ptr::eq(ours, theirs) && ours != theirs
@@ -125,27 +131,47 @@ impl Tables {
     /// The entries for one LID that differ in `new`, in switch order.
     pub fn changes_for<'a>(&'a self, new: &'a Self, lid: Lid) -> impl Iterator<Item = Change> + 'a {
         // Most of a column is the same, and comparing a run at a time is a vector operation.
-        const RUN: usize = 64;
-        let runs = self
-            .column(lid)
-            .chunks(RUN)
-            .zip(new.column(lid).chunks(RUN));
-        let runs = runs.zip((0..).step_by(RUN)).filter(|((a, b), _)| a != b);
-        let entries = runs.flat_map(|((a, b), first)| a.iter().zip(b).zip(first..));
-        entries
-            .filter(|((old, new), _)| old != new)
-            .map(move |((&old, &new), switch)| Change {
-                lid,
-                switch: SwitchId(switch),
-                old: Port(old),
-                new: Port(new),
-            })
+        const RUN: usize = 32;
+        let (ours, theirs) = (self.column(lid), new.column(lid));
+        let same = move |first: usize| {
+            let runs = ours[first..]
+                .first_chunk::<RUN>()
+                .zip(theirs[first..].first_chunk::<RUN>());
+            runs.is_some_and(|(a, b)| a == b)
+        };
+        let mut next = 0;
+        std::iter::from_fn(move || {
+            while next < ours.len().min(theirs.len()) {
+                if next % RUN == 0 && same(next) {
+                    next += RUN;
+                    continue;
+                }
+                let (switch, old, new) =
+                    (SwitchId(next as u32), Port(ours[next]), Port(theirs[next]));
+                next += 1;
+                if old != new {
+                    return Some(Change {
+                        lid,
+                        switch,
+                        old,
+                        new,
+                    });
+                }
+            }
+            None
+        })
     }
 
     /// Every entry that differs in `new`, by LID and then by switch.
     pub fn changes<'a>(&'a self, new: &'a Self) -> impl Iterator<Item = Change> + 'a {
         self.differing_lids(new)
             .flat_map(move |lid| self.changes_for(new, lid))
+    }
+}
+
+impl PartialEq for Tables {
+    fn eq(&self, other: &Self) -> bool {
+        self.top_lid() == other.top_lid() && self.differing_lids(other).next().is_none()
     }
 }
 

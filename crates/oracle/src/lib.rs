@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use reweave_fabric::{AdapterId, ChannelId, Endpoint, Fabric, Lid, Peer, Port, SwitchId, Tables};
+use rustc_hash::FxHashSet;
 
 /// Pairs of channels that a packet takes one after the other.
 pub type Dependencies = BTreeSet<(ChannelId, ChannelId)>;
@@ -62,7 +63,7 @@ pub fn path(
 /// Follows the path from every switch to every LID that it is connected to.
 #[must_use]
 pub fn check(fabric: &Fabric, tables: &Tables) -> Findings {
-    let islands = fabric.islands();
+    let (islands, mut turns) = (fabric.islands(), FxHashSet::default());
     let mut found = Findings {
         loads: vec![0; fabric.channels().len()],
         ..Findings::default()
@@ -84,9 +85,7 @@ pub fn check(fabric: &Fabric, tables: &Tables) -> Findings {
                 continue;
             };
             if !senders.is_empty() {
-                found
-                    .dependencies
-                    .extend(channels.windows(2).map(|pair| (pair[0], pair[1])));
+                turns.extend(channels.windows(2).map(|pair| (pair[0], pair[1])));
             }
             for &from in senders.iter().filter(|&&from| from != to) {
                 let (source, target) = (fabric.adapter(from), fabric.adapter(to));
@@ -99,6 +98,7 @@ pub fn check(fabric: &Fabric, tables: &Tables) -> Findings {
             }
         }
     }
+    found.dependencies.extend(turns);
     found
 }
 
@@ -141,7 +141,7 @@ pub fn check_mix(fabric: &Fabric, old: &Tables, new: &Tables) -> MixFindings {
     for (lid, owner) in fabric.lids() {
         let hops = |at| [old, new].map(|tables| hop(fabric, at, tables.get(at, lid), lid));
         let reach = |mut stack: Vec<SwitchId>| {
-            let mut reached = BTreeSet::new();
+            let mut reached = FxHashSet::default();
             while let Some(at) = stack.pop() {
                 if reached.insert(at) {
                     stack.extend(hops(at).iter().flatten().map(|&c| fabric.channel(c).to));

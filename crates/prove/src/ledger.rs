@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use reweave_fabric::{ChannelId, Fabric, Islands, Lid, Port, SwitchId, Tables};
 
-use crate::net::{At, Destination, Marks, Net, Scope};
+use crate::net::{At, Marks, Net, Scope};
 use crate::stage::Window;
 use crate::tally::{Sign, Tally, Walk};
 use crate::{Proven, Turns, Verdict, sweep};
@@ -118,11 +118,9 @@ impl Ledger {
     #[must_use]
     pub fn is_complete(&self) -> bool {
         // No route can arrive from another island, so the counts agree only if all of these do.
-        let live = self.net.destinations().filter(|to| to.port.is_some());
-        let island = |to: Destination| self.islands.of_switch(SwitchId(to.home.into()));
-        let due = live
-            .filter_map(island)
-            .map(|island| self.islands.switches(island) as u64);
+        let owners = self.fabric().lids().filter(|&(_, owner)| self.fabric().home(owner).is_some());
+        let islands = owners.filter_map(|(_, owner)| self.islands.of(owner));
+        let due = islands.map(|island| self.islands.switches(island) as u64);
         due.sum::<u64>() == self.tally.routes
     }
 

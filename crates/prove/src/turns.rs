@@ -16,6 +16,8 @@ pub struct Turns {
     words: usize,
     /// For each channel, the first channel of the switch that it enters.
     first_next: Arc<[u32]>,
+    /// For each channel, its reverse.
+    reverse: Arc<[ChannelId]>,
 }
 
 impl Turns {
@@ -29,6 +31,7 @@ impl Turns {
             bits: vec![0; fabric.channels().len() * words],
             words,
             first_next: fabric.channels().iter().map(|c| first(c.to)).collect(),
+            reverse: fabric.channels().iter().map(|c| c.reverse).collect(),
         }
     }
 
@@ -104,6 +107,15 @@ impl Turns {
             })
     }
 
+    /// [`Turns::after`] as bits, for searches that take a word at a time: bit n stands for the nth
+    /// channel from the one returned.
+    #[inline]
+    #[must_use]
+    pub fn bits_after(&self, from: ChannelId) -> (ChannelId, &[u64]) {
+        let words = &self.bits[from.index() * self.words..][..self.words];
+        (ChannelId(self.first_next[from.index()]), words)
+    }
+
     pub(crate) fn bytes(&self) -> usize {
         size_of_val(&self.bits[..])
     }
@@ -125,31 +137,41 @@ impl Turns {
     /// # Errors
     /// A short cycle, channel by channel.
     pub fn rank(&self) -> Result<Vec<u32>, Vec<ChannelId>> {
-        let mut waiting = vec![0_u16; self.first_next.len()];
-        for channel in self.channels() {
-            self.after(channel)
-                .for_each(|next| waiting[next.index()] += 1);
-        }
-        let mut order: Vec<_> = self
-            .channels()
-            .filter(|c| waiting[c.index()] == 0)
-            .collect();
-        let mut ranks = vec![0; waiting.len()];
+        const UNRANKED: u32 = u32::MAX;
+        let mut ranks = vec![UNRANKED; self.first_next.len()];
+        // A switch is known by its first channel. Each round ranks, at every switch that the last
+        // round led to, the exits into which no unranked channel turns.
+        let mut switches: Vec<u32> = self.first_next.to_vec();
+        let (mut listed, mut ready) = (vec![false; ranks.len()], Vec::new());
         let mut ranked = 0;
-        while let Some(&channel) = order.get(ranked) {
-            ranks[channel.index()] = ranked as u32;
-            ranked += 1;
-            self.after(channel).for_each(|next| {
-                waiting[next.index()] -= 1;
-                if waiting[next.index()] == 0 {
-                    order.push(next);
+        while !switches.is_empty() {
+            switches.retain(|&first| !std::mem::replace(&mut listed[first as usize], true));
+            for first in switches.drain(..) {
+                listed[first as usize] = false;
+                let entering = self.reverse[first as usize..].iter();
+                let entering = entering.take_while(|c| self.first_next[c.index()] == first);
+                let (mut blocked, mut degree) = ([0; 4], 0);
+                for &channel in entering {
+                    degree += 1;
+                    if ranks[channel.index()] == UNRANKED {
+                        let words = blocked.iter_mut().zip(self.bits_after(channel).1);
+                        words.for_each(|(blocked, word)| *blocked |= word);
+                    }
                 }
-            });
+                let free = (0..degree).filter(|exit| blocked[exit / 64] >> (exit % 64) & 1 == 0);
+                let free = free.map(|exit| first as usize + exit);
+                ready.extend(free.filter(|&channel| ranks[channel] == UNRANKED));
+            }
+            for channel in ready.drain(..) {
+                ranks[channel] = ranked;
+                ranked += 1;
+                switches.push(self.first_next[channel]);
+            }
         }
-        if ranked == waiting.len() {
+        if ranked as usize == ranks.len() {
             return Ok(ranks);
         }
-        Err(self.cycle_among(|channel| waiting[channel.index()] > 0))
+        Err(self.cycle_among(|channel| ranks[channel.index()] == UNRANKED))
     }
 
     /// Every `stuck` channel follows another, so going backwards must come round.

@@ -6,9 +6,7 @@
 
 use reweave_fabric::ChannelId;
 use reweave_prove::{Ledger, Turns};
-use rustc_hash::FxHashSet;
-
-use crate::probe::Marks;
+use rustc_hash::FxHashMap;
 
 /// The channel that a packet holds, and the one that it takes next.
 pub(crate) type Turn = (ChannelId, ChannelId);
@@ -24,14 +22,26 @@ pub(crate) enum Standing {
     Refused,
 }
 
+/// A set of channels, a bit each.
+#[derive(Debug)]
+struct Reach(Vec<u64>);
+
+impl Reach {
+    #[inline]
+    fn has(&self, channel: ChannelId) -> bool {
+        self.0[channel.index() / 64] >> (channel.index() % 64) & 1 == 1
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Dependencies {
     turns: Turns,
     ranks: Vec<u32>,
-    /// The inverse of `ranks`, and the search's marks. Most repairs never need them.
-    search: Option<(Vec<ChannelId>, Marks)>,
-    refused: FxHashSet<Turn>,
-    /// The turns that the present offer has added so far.
+    /// The inverse of `ranks`. Most repairs never need it.
+    order: Option<Vec<ChannelId>>,
+    /// For some channels, a set of those that are known to follow it. The graph only grows.
+    following: FxHashMap<ChannelId, Reach>,
+    /// Scratch space for the turns of an offer.
     offered: Vec<Turn>,
 }
 
@@ -40,8 +50,8 @@ impl Dependencies {
         Self {
             turns,
             ranks,
-            search: None,
-            refused: FxHashSet::default(),
+            order: None,
+            following: FxHashMap::default(),
             offered: Vec::new(),
         }
     }
@@ -56,7 +66,11 @@ impl Dependencies {
     pub(crate) fn standing(&self, turn: Turn) -> Standing {
         if self.ranks[turn.0.index()] < self.ranks[turn.1.index()] {
             Standing::Free
-        } else if self.refused.contains(&turn) {
+        } else if self
+            .following
+            .get(&turn.1)
+            .is_some_and(|reach| reach.has(turn.0))
+        {
             Standing::Refused
         } else {
             Standing::Backward
@@ -65,61 +79,52 @@ impl Dependencies {
 
     /// Adds all the turns, or none. The error is the turn that would close a cycle.
     pub(crate) fn offer(&mut self, turns: impl IntoIterator<Item = Turn>) -> Result<(), Turn> {
-        self.offered.clear();
-        for turn in turns {
-            let fits = match self.standing(turn) {
-                Standing::Free => true,
-                Standing::Backward => self.reorder(turn),
-                Standing::Refused => false,
-            };
-            if !fits {
-                // A refusal stands for good only if no turn that now goes out again had a part in it.
-                if self.offered.is_empty() {
-                    self.refused.insert(turn);
-                }
-                self.offered
-                    .iter()
-                    .for_each(|&(from, to)| self.turns.remove(from, to));
-                return Err(turn);
-            }
-            if self.turns.insert(turn.0, turn.1) {
-                self.offered.push(turn);
-            }
+        let mut new = std::mem::take(&mut self.offered);
+        new.clear();
+        new.extend(turns.into_iter().filter(|&(from, to)| !self.turns.contains(from, to)));
+        // Doubtful turns go first: a refusal can be remembered only if nothing has gone in before it.
+        new.sort_by_key(|&turn| self.standing(turn) == Standing::Free);
+        let refused = (0..new.len()).find(|&index| !self.admit(new[index], index == 0));
+        for &(from, to) in &new[..refused.unwrap_or(0)] {
+            self.turns.remove(from, to);
         }
-        Ok(())
+        self.offered = new;
+        refused.map_or(Ok(()), |index| Err(self.offered[index]))
     }
 
-    /// Moves all that follows `to` to just after `from`. Fails if `from` is among it.
-    fn reorder(&mut self, (from, to): Turn) -> bool {
+    fn admit(&mut self, turn @ (from, to): Turn, remember: bool) -> bool {
+        match self.standing(turn) {
+            Standing::Free => {}
+            Standing::Refused => return false,
+            Standing::Backward => {
+                let reached = self.reach(to, from);
+                if reached.has(from) {
+                    self.following.extend(remember.then_some((to, reached)));
+                    return false;
+                }
+                self.reorder(turn, &reached);
+            }
+        }
+        self.turns.insert(from, to);
+        true
+    }
+
+    /// Moves all that follows `to` to just after `from`.
+    fn reorder(&mut self, (from, to): Turn, reached: &Reach) {
         let ranks = &mut self.ranks;
-        let (order, reached) = self.search.get_or_insert_with(|| {
+        let order = self.order.get_or_insert_with(|| {
             let mut order = vec![from; ranks.len()];
             (0..)
                 .zip(&*ranks)
                 .for_each(|(c, &rank)| order[rank as usize] = ChannelId(c));
-            (order, Marks::new(ranks.len()))
+            order
         });
         let (low, high) = (ranks[to.index()], ranks[from.index()]);
-        reached.clear();
-        reached.insert(to.index());
-        let mut moving = vec![to];
-        let mut next = 0;
-        while let Some(&channel) = moving.get(next) {
-            let within = self
-                .turns
-                .after(channel)
-                .filter(|c| ranks[c.index()] <= high);
-            moving.extend(within.filter(|c| reached.insert(c.index())));
-            if reached.has(from.index()) {
-                return false;
-            }
-            next += 1;
-        }
-        moving.clear();
+        let mut moving = Vec::new();
         let mut free = low as usize;
         for rank in low as usize..=high as usize {
             let channel = order[rank];
-            if reached.has(channel.index()) {
+            if reached.has(channel) {
                 moving.push(channel);
             } else {
                 (order[free], ranks[channel.index()]) = (channel, free as u32);
@@ -129,7 +134,35 @@ impl Dependencies {
         for (channel, rank) in moving.into_iter().zip(free..) {
             (order[rank], ranks[channel.index()]) = (channel, rank as u32);
         }
-        true
+    }
+
+    /// What follows `first`, searched no further than the rank of `last`, or than it takes to find it.
+    fn reach(&self, first: ChannelId, last: ChannelId) -> Reach {
+        let high = self.ranks[last.index()];
+        // Spare words at the end let a switch's channels be read at any offset.
+        let mut reached = Reach(vec![0; self.ranks.len() / 64 + 6]);
+        reached.0[first.index() / 64] = 1 << (first.index() % 64);
+        let (mut queue, mut next) = (vec![first], 0);
+        while let Some(&channel) = queue
+            .get(next)
+            .filter(|_| !reached.has(last))
+        {
+            next += 1;
+            let (base, words) = self.turns.bits_after(channel);
+            for (&word, at) in words.iter().zip(base.index() / 64..) {
+                let shifted = u128::from(word) << (base.index() % 64);
+                for (bits, at) in [(shifted as u64, at), ((shifted >> 64) as u64, at + 1)] {
+                    let mut new = bits & !reached.0[at];
+                    reached.0[at] |= new;
+                    while new != 0 {
+                        let channel = ChannelId(at as u32 * 64 + new.trailing_zeros());
+                        queue.extend((self.ranks[channel.index()] <= high).then_some(channel));
+                        new &= new - 1;
+                    }
+                }
+            }
+        }
+        reached
     }
 }
 

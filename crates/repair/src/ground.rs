@@ -2,8 +2,10 @@
 
 use std::collections::VecDeque;
 
-use reweave_fabric::{ChannelId, Endpoint, Fabric, Lid, Part, Peer, Port, State, SwitchId};
+use reweave_fabric::{ChannelId, Endpoint, Fabric, Lid, Part, Port, State, SwitchId};
 use reweave_prove::Scope;
+
+const NO_EXIT: ChannelId = ChannelId(u32::MAX);
 
 /// A LID and what its paths count for.
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +42,11 @@ pub(crate) struct Ground {
     pub(crate) scope: Scope,
     hosts: Vec<u32>,
     sends: Vec<bool>,
+    /// For each switch a row of `ports`: the working channel behind each port, or [`NO_EXIT`].
+    exits: Vec<ChannelId>,
+    ports: usize,
+    /// Whether any switch or cable is drained.
+    drains: bool,
     /// Whether some switch can reach another only through drained parts.
     needs_drained: bool,
 }
@@ -52,7 +59,23 @@ impl Ground {
                 .any(|a| fabric.adapter_is_live(a)),
             Scope::IncludeSwitches => fabric.switch_is_live(switch),
         };
+        let drained = outages(fabric).filter(|&(_, state)| state == State::Drained);
+        let drained: Vec<Part> = drained.map(|(part, _)| part).collect();
+        let ports = fabric
+            .switches()
+            .iter()
+            .map(|s| usize::from(s.ports) + 1)
+            .max()
+            .unwrap_or(0);
+        let mut exits = vec![NO_EXIT; fabric.switches().len() * ports];
+        for (id, channel) in fabric.channel_ids().zip(fabric.channels()) {
+            if fabric.channel_is_live(id) {
+                exits[channel.from.index() * ports + channel.port.index()] = id;
+            }
+        }
         Self {
+            exits,
+            ports,
             fabric: fabric.clone(),
             scope,
             hosts: fabric
@@ -60,7 +83,8 @@ impl Ground {
                 .map(|s| fabric.live_hosts_on(s))
                 .collect(),
             sends: fabric.switch_ids().map(sends).collect(),
-            needs_drained: needs_drained(fabric),
+            drains: !drained.is_empty(),
+            needs_drained: needs_drained(fabric, &drained),
         }
     }
 
@@ -82,10 +106,6 @@ impl Ground {
         })
     }
 
-    pub(crate) fn goals(&self) -> impl Iterator<Item = Goal> {
-        self.fabric.lids().filter_map(|(lid, _)| self.goal(lid))
-    }
-
     #[inline]
     pub(crate) fn hosts(&self, switch: SwitchId) -> u32 {
         self.hosts[switch.index()]
@@ -105,10 +125,9 @@ impl Ground {
     /// The working channel that a switch's entry names.
     #[inline]
     pub(crate) fn exit(&self, switch: SwitchId, column: &[u8]) -> Option<ChannelId> {
-        match self.fabric.peer(switch, Port(column[switch.index()])) {
-            Peer::Channel(channel) if self.fabric.channel_is_live(channel) => Some(channel),
-            _ => None,
-        }
+        let port = usize::from(column[switch.index()]);
+        let exit = (port < self.ports).then(|| self.exits[switch.index() * self.ports + port]);
+        exit.filter(|&channel| channel != NO_EXIT)
     }
 
     /// The channels of a path that starts with `first`. The column must have no loop on it.
@@ -165,7 +184,11 @@ impl Ground {
                 }
             }
         }
-        Permit { home, tolls }
+        Permit {
+            home,
+            tolls,
+            drains: self.drains,
+        }
     }
 }
 
@@ -175,6 +198,7 @@ pub(crate) struct Permit {
     home: SwitchId,
     /// The fewest drained steps from each switch. Empty if that is none for all.
     tolls: Vec<u32>,
+    drains: bool,
 }
 
 impl Permit {
@@ -184,6 +208,9 @@ impl Permit {
 
     #[inline]
     pub(crate) fn allows(&self, fabric: &Fabric, channel: ChannelId) -> bool {
+        if !self.drains {
+            return fabric.channel_is_live(channel);
+        }
         let free = fabric.in_service_toward(channel, self.home);
         if self.tolls.is_empty() {
             return free;
@@ -200,9 +227,7 @@ pub(crate) fn outages(fabric: &Fabric) -> impl Iterator<Item = (Part, State)> {
     parts.filter(|(part, _)| !matches!(part, Part::Adapter(_)))
 }
 
-fn needs_drained(fabric: &Fabric) -> bool {
-    let drained = outages(fabric).filter(|&(_, state)| state == State::Drained);
-    let drained: Vec<Part> = drained.map(|(part, _)| part).collect();
+fn needs_drained(fabric: &Fabric, drained: &[Part]) -> bool {
     let shut_in = |&part: &Part| match part {
         Part::Switch(s) => !fabric
             .live_channels_from(s)
@@ -211,5 +236,5 @@ fn needs_drained(fabric: &Fabric) -> bool {
     };
     !drained.is_empty()
         && (drained.iter().any(shut_in)
-            || fabric.with_state(&drained, State::Down).islands().len() != fabric.islands().len())
+            || fabric.with_state(drained, State::Down).islands().len() != fabric.islands().len())
 }

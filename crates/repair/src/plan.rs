@@ -1,7 +1,5 @@
 //! A finished plan, and what an operator wants to know before saying yes.
 
-use std::sync::Arc;
-
 use reweave_fabric::{AdapterId, Change, Endpoint, Fabric, Lid, Port, Routing, State, Tables};
 use reweave_prove::{Certificate, Forced, Ledger, Proven, SafeStage, Verdict, follow};
 use serde::{Deserialize, Serialize};
@@ -304,7 +302,7 @@ impl<'a> Draft<'a> {
             },
             figures: after,
             sound: matches!(end, End::Proven(_)),
-            bridge: Arc::clone(&self.planner.bridge),
+            bridge: self.planner.bridge.clone(),
             ledger,
         };
         Ok(Plan {

@@ -1,6 +1,6 @@
 //! Chooses the tables to move to.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use reweave_fabric::{Fabric, Lid, Port, Routing, Tables};
 use reweave_prove::{Ledger, Loss, SafeStage, Scope};
@@ -24,7 +24,7 @@ pub struct Planner {
     pub(crate) figures: Figures,
     /// Whether every route arrives.
     pub(crate) sound: bool,
-    pub(crate) bridge: Arc<OnceLock<Option<Bridge>>>,
+    pub(crate) bridge: Option<Arc<Bridge>>,
 }
 
 /// The stages to some new tables, and how those were found.
@@ -51,13 +51,19 @@ impl Planner {
         } = routing;
         let whole = outages(&fabric).next().is_none();
         let baseline = baseline.or_else(|| whole.then(|| tables.clone()));
-        let ledger = Ledger::new(&fabric, tables, scope);
+        let (ledger, shape) = rayon::join(
+            || Ledger::new(&fabric, tables, scope),
+            || recognise(&fabric),
+        );
         Self {
             figures: Figures::of(&ledger.verdict()),
             sound: ledger.is_complete(),
             ledger,
             baseline,
-            bridge: Arc::default(),
+            bridge: match shape {
+                Shape::Bridge(bridge) => Some(Arc::new(bridge)),
+                _ => None,
+            },
         }
     }
 
@@ -155,26 +161,23 @@ impl Planner {
     }
 
     pub(crate) fn draft(&self, fabric: &Fabric) -> Draft<'_> {
-        let ground = Ground::new(fabric, self.ledger.scope());
-        let mut ledger = self.ledger.clone();
         // A switch that was down holds nothing when it returns, whatever the tables say.
         let tables = without_dead_rows(fabric, &without_dead_rows(self.fabric(), self.tables()));
-        ledger.update(fabric, tables);
         let returns = self
             .fabric()
             .out_of_service()
             .any(|(part, state)| fabric.state(part) < state);
-        let survey = Survey::of(&ground, &ledger, self.sound && !returns);
+        let mut ledger = self.ledger.clone();
+        let survey = || {
+            let ground = Ground::new(fabric, self.ledger.scope());
+            (Survey::of(&ground, &tables, self.sound && !returns), ground)
+        };
+        let ((), (survey, ground)) = rayon::join(|| ledger.update(fabric, tables.clone()), survey);
         Draft::new(self, ground, ledger, survey)
     }
 
     fn in_place(&self, draft: &mut Draft<'_>) -> Result<Way, PlanError> {
-        let ladder = Ladder::new(
-            &draft.ground,
-            &draft.survey,
-            self.bridge(&draft.ground.fabric),
-            None,
-        );
+        let ladder = Ladder::new(&draft.ground, &draft.survey, self.bridge.as_deref(), None);
         let (target, method) = match climb(&draft.ground, &mut draft.ledger, |rung, ledger| {
             ladder.climb(rung, ledger)
         })? {
@@ -204,11 +207,11 @@ impl Planner {
         base.update(&fabric.intact(), baseline.clone());
         let sound = base.is_complete();
         base.update(fabric, without_dead_rows(fabric, baseline));
-        let survey = Survey::of(&draft.ground, &base, sound);
+        let survey = Survey::of(&draft.ground, base.tables(), sound);
         let ladder = Ladder::new(
             &draft.ground,
             &survey,
-            self.bridge(fabric),
+            self.bridge.as_deref(),
             Some(&draft.start),
         );
 
@@ -234,15 +237,6 @@ impl Planner {
                 draft.finish(way, self.baseline.as_ref())
             }
         }
-    }
-
-    /// The layout, if the fabric is a bridge.
-    fn bridge(&self, fabric: &Fabric) -> Option<&Bridge> {
-        let bridge = self.bridge.get_or_init(|| match recognise(fabric) {
-            Shape::Bridge(bridge) => Some(bridge),
-            _ => None,
-        });
-        bridge.as_ref()
     }
 }
 

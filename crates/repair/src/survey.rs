@@ -1,7 +1,6 @@
 //! Finds the entries that need a new route.
 
 use reweave_fabric::{ChannelId, Lid, Part, Peer, Port, State, SwitchId, Tables};
-use reweave_prove::Ledger;
 
 use crate::ground::{Goal, Ground, Permit};
 use crate::probe::{Marks, Probe};
@@ -29,19 +28,19 @@ pub(crate) struct Survey {
 impl Survey {
     /// With `sound`, all routes are known to arrive but for the parts that are out of service, so
     /// only what lies upstream of those is looked at.
-    pub(crate) fn of(ground: &Ground, ledger: &Ledger, sound: bool) -> Self {
-        let (fabric, tables) = (&ground.fabric, ledger.tables());
+    pub(crate) fn of(ground: &Ground, tables: &Tables, sound: bool) -> Self {
+        let (fabric, islands) = (&ground.fabric, ground.fabric.islands());
         let closed = closed_ports(ground);
-        let suspects = |goal: &Goal| {
-            let column = tables.column(goal.lid);
+        let suspects = |lid: Lid| {
+            let column = tables.column(lid);
             let using = closed
                 .iter()
                 .filter(move |(s, port)| column[s.index()] == port.0);
             using.map(|&(switch, _)| switch)
         };
-        let goals = ground
-            .goals()
-            .filter(|goal| !sound || suspects(goal).next().is_some());
+        let lids = (0..=tables.top_lid().0).map(Lid);
+        let lids = lids.filter(|&lid| !sound || suspects(lid).next().is_some());
+        let goals = lids.filter_map(|lid| ground.goal(lid));
         let mut goals: Vec<Goal> = goals.collect();
         goals.sort_by_key(|goal| goal.home);
 
@@ -50,17 +49,17 @@ impl Survey {
         let mut permit: Option<Permit> = None;
         for goal in goals {
             let column = tables.column(goal.lid);
-            let island = ledger.islands().of_switch(goal.home).filter(|_| goal.live);
-            let in_reach = |s| island.is_some() && ledger.islands().of_switch(s) == island;
-            let dangling =
-                suspects(&goal).filter(|&s| !in_reach(s) && dangles(ground, tables, s, goal.lid));
+            let island = islands.of_switch(goal.home).filter(|_| goal.live);
+            let in_reach = |s| island.is_some() && islands.of_switch(s) == island;
+            let dangling = suspects(goal.lid)
+                .filter(|&s| !in_reach(s) && dangles(ground, tables, s, goal.lid));
             survey
                 .dangling
                 .extend(dangling.map(|switch| (switch, goal.lid)));
             if !goal.live {
                 continue;
             }
-            let mut switches: Vec<SwitchId> = suspects(&goal).collect();
+            let mut switches: Vec<SwitchId> = suspects(goal.lid).collect();
             extend_upstream(ground, column, &mut switches, &mut seen);
             if !sound {
                 switches.extend(

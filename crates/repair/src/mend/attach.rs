@@ -11,6 +11,8 @@ use crate::dependencies::{Standing, turns_of};
 const NOT_QUEUED: u16 = u16::MAX;
 /// The entry that a switch has wins against paths up to about 3% less loaded: it needs no write.
 const KEEP: f64 = 0.8;
+/// The ways of one length that are weighed against each other.
+const FEW: usize = 8;
 
 type Queue = BinaryHeap<Reverse<(u16, u32, SwitchId)>>;
 
@@ -27,6 +29,9 @@ impl Mender<'_> {
     /// Whether every open switch got a route.
     pub(super) fn attach_all(&mut self, aim: Aim<'_>, broken: &[SwitchId]) -> bool {
         let mut queue = Queue::new();
+        self.expecting
+            .drain(..)
+            .for_each(|channel| self.expected[channel.index()] = 0);
         let (mut exits, mut ways, mut stuck) = (Vec::new(), Vec::new(), VecDeque::new());
         for &switch in broken {
             self.queued[switch.index()] = NOT_QUEUED;
@@ -45,21 +50,43 @@ impl Mender<'_> {
                 self.queued[switch.index()] = NOT_QUEUED;
                 self.exits(aim, switch, &mut exits);
                 if self.attach(aim, switch, &mut exits, &mut ways) {
+                    self.expect_senders(aim, switch);
                     self.wake_neighbours(aim, switch, &mut queue);
                 } else {
                     stuck.push_back(switch);
                 }
             }
             stuck.retain(|&switch| self.is_open(switch));
-            let Some(switch) = stuck.pop_front() else {
+            let mut attempts = stuck.iter().enumerate();
+            let Some((failed, settled)) =
+                attempts.find_map(|(n, &s)| Some((n, self.rescue(aim, s)?)))
+            else {
                 return !broken.iter().any(|&switch| self.is_open(switch));
             };
-            let Some(settled) = self.rescue(aim, switch) else {
-                return false;
-            };
+            stuck.rotate_left(failed);
             for switch in settled {
                 self.wake_neighbours(aim, switch, &mut queue);
             }
+        }
+    }
+
+    /// Notes the hosts that point at a switch without any of its own, since they will likely stay.
+    /// Otherwise all such switches would choose the same path before the first host came.
+    fn expect_senders(&mut self, aim: Aim<'_>, switch: SwitchId) {
+        let ground = self.ground;
+        if !aim.goal.weighs || ground.hosts(switch) > 0 {
+            return;
+        }
+        let hosts: u32 = ground
+            .feeders(switch, &self.column)
+            .map(|(feeder, _)| ground.hosts(feeder))
+            .sum();
+        for channel in ground
+            .path(ground.exit(switch, &self.column), &self.column)
+            .filter(|_| hosts > 0)
+        {
+            self.expected[channel.index()] += hosts;
+            self.expecting.push(channel);
         }
     }
 
@@ -112,7 +139,7 @@ impl Mender<'_> {
         };
         let kept = ground.exit(switch, &self.column);
         exits.sort_unstable();
-        for alike in exits.chunk_by(|a, b| a.0 == b.0) {
+        for alike in exits.chunk_by_mut(|a, b| a.0 == b.0) {
             let mut channels = alike.iter().map(|&(_, channel)| channel);
             let keeps = weight == 0 && channels.any(|channel| Some(channel) == kept);
             let spread = alike[(aim.goal.lid.index() + switch.index()) % alike.len()].1;
@@ -124,17 +151,27 @@ impl Mender<'_> {
             if quick.is_some_and(|channel| self.take(aim, switch, channel, sends)) {
                 return true;
             }
-            ways.clear();
-            ways.extend(
-                alike
-                    .iter()
-                    .filter_map(|&exit| self.way(exit, weight, sends, kept)),
-            );
-            while let Some(best) =
-                (0..ways.len()).reduce(|a, b| if ways[b] < ways[a] { b } else { a })
-            {
-                if self.take(aim, switch, ways.swap_remove(best).channel, sends) {
-                    return true;
+            // The best of a few is nearly as good as the best of all, so the rest wait their turn.
+            self.draws = self
+                .draws
+                .wrapping_mul(0x2c92_77b5)
+                .wrapping_add(0xac56_4b05);
+            alike.rotate_left((self.draws >> 16) as usize % alike.len());
+            if let Some(place) = alike.iter().position(|&(_, channel)| Some(channel) == kept) {
+                alike.swap(0, place);
+            }
+            for few in alike.chunks(FEW) {
+                ways.clear();
+                ways.extend(
+                    few.iter()
+                        .filter_map(|&exit| self.way(exit, weight, sends, kept)),
+                );
+                while let Some(best) =
+                    (0..ways.len()).reduce(|a, b| if ways[b] < ways[a] { b } else { a })
+                {
+                    if self.take(aim, switch, ways.swap_remove(best).channel, sends) {
+                        return true;
+                    }
                 }
             }
         }
@@ -156,7 +193,14 @@ impl Mender<'_> {
         };
         let mut held = None;
         for next in self.ground.path(Some(channel), &self.column) {
-            way.strain += self.strain(next, weight);
+            way.strain += self.strain(
+                next,
+                if weight > 0 {
+                    weight
+                } else {
+                    self.expected[next.index()]
+                },
+            );
             match held
                 .replace(next)
                 .map(|held| self.dependencies.standing((held, next)))
@@ -176,7 +220,9 @@ impl Mender<'_> {
     fn take(&mut self, aim: Aim<'_>, switch: SwitchId, channel: ChannelId, sends: bool) -> bool {
         if sends {
             let turns = || turns_of(self.ground.path(Some(channel), &self.column));
-            let wasteful = self.manner.thrifty
+            // A path without hosts at both ends counts in no figure, so its length is worth no such turn.
+            let counts = aim.goal.weighs && self.ground.hosts(switch) > 0;
+            let wasteful = (self.manner.thrifty || !counts)
                 && turns().any(|turn| self.dependencies.standing(turn) != Standing::Free);
             if wasteful || self.dependencies.offer(turns()).is_err() {
                 return false;

@@ -45,12 +45,17 @@ pub(crate) struct Mender<'a> {
     manner: Manner,
     dependencies: Dependencies,
     loads: Vec<u32>,
+    /// Load that the present destination will likely bring, and the channels that have any.
+    expected: Vec<u32>,
+    expecting: Vec<ChannelId>,
     probe: Probe,
     upstream: Upstream,
     open: Marks,
     /// The distance at which each open switch is in the queue, if it is.
     queued: Vec<u16>,
     column: Vec<u8>,
+    /// The state of a generator that varies which ways are weighed.
+    draws: u32,
     widened: bool,
 }
 
@@ -73,11 +78,14 @@ impl<'a> Mender<'a> {
             manner,
             dependencies,
             loads: loads.to_vec(),
+            expected: vec![0; loads.len()],
+            expecting: Vec::new(),
             probe: Probe::new(ground),
             upstream: Upstream::new(ground),
             open: Marks::of_switches(ground),
             queued: vec![0; ground.fabric.switches().len()],
             column: Vec::new(),
+            draws: 0,
             widened: false,
         }
     }

@@ -70,6 +70,11 @@ impl Mender<'_> {
         None
     }
 
+    /// A path through another open sender would serve that one too, so the search can start there.
+    fn awaits_its_own_rescue(&self, aim: Aim<'_>, switch: SwitchId) -> bool {
+        self.is_open(switch) && aim.goal.depends && self.ground.sends(switch)
+    }
+
     fn is_entry(&self, channel: ChannelId) -> bool {
         let channel = self.ground.fabric.channel(channel);
         self.column[channel.from.index()] == channel.port.0
@@ -108,6 +113,7 @@ impl Mender<'_> {
             for channel in ground.fabric.live_channels_from(at) {
                 if !aim.permit.allows(&ground.fabric, channel)
                     || passed.contains(&ground.head(channel))
+                    || self.awaits_its_own_rescue(aim, ground.head(channel))
                 {
                     continue;
                 }
