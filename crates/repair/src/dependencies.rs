@@ -23,7 +23,7 @@ pub(crate) enum Standing {
 }
 
 /// A set of channels, a bit each.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Reach(Vec<u64>);
 
 impl Reach {
@@ -81,32 +81,53 @@ impl Dependencies {
     pub(crate) fn offer(&mut self, turns: impl IntoIterator<Item = Turn>) -> Result<(), Turn> {
         let mut new = std::mem::take(&mut self.offered);
         new.clear();
-        new.extend(turns.into_iter().filter(|&(from, to)| !self.turns.contains(from, to)));
+        new.extend(
+            turns
+                .into_iter()
+                .filter(|&(from, to)| !self.turns.contains(from, to)),
+        );
         // Doubtful turns go first: a refusal can be remembered only if nothing has gone in before it.
         new.sort_by_key(|&turn| self.standing(turn) == Standing::Free);
         let refused = (0..new.len()).find(|&index| !self.admit(new[index], index == 0));
         for &(from, to) in &new[..refused.unwrap_or(0)] {
             self.turns.remove(from, to);
         }
+        if let Some(&turn) = refused.filter(|&index| index > 0).map(|index| &new[index]) {
+            self.way_for(turn, true);
+        }
         self.offered = new;
         refused.map_or(Ok(()), |index| Err(self.offered[index]))
     }
 
-    fn admit(&mut self, turn @ (from, to): Turn, remember: bool) -> bool {
-        match self.standing(turn) {
-            Standing::Free => {}
-            Standing::Refused => return false,
-            Standing::Backward => {
-                let reached = self.reach(to, from);
-                if reached.has(from) {
-                    self.following.extend(remember.then_some((to, reached)));
-                    return false;
-                }
-                self.reorder(turn, &reached);
-            }
+    fn admit(&mut self, turn: Turn, remember: bool) -> bool {
+        if self.standing(turn) != Standing::Free {
+            let Some(reached) = self.way_for(turn, remember) else {
+                return false;
+            };
+            self.reorder(turn, &reached);
         }
-        self.turns.insert(from, to);
+        self.turns.insert(turn.0, turn.1);
         true
+    }
+
+    /// The channels that must move for a turn to fit, or `None` if it closes a cycle.
+    fn way_for(&mut self, turn @ (from, to): Turn, remember: bool) -> Option<Reach> {
+        if self.standing(turn) == Standing::Refused {
+            return None;
+        }
+        let reached = self.reach(to, from);
+        if !reached.has(from) {
+            return Some(reached);
+        }
+        if remember {
+            let known = self.following.entry(to).or_insert_with(|| reached.clone());
+            known
+                .0
+                .iter_mut()
+                .zip(reached.0)
+                .for_each(|(known, more)| *known |= more);
+        }
+        None
     }
 
     /// Moves all that follows `to` to just after `from`.
@@ -143,10 +164,7 @@ impl Dependencies {
         let mut reached = Reach(vec![0; self.ranks.len() / 64 + 6]);
         reached.0[first.index() / 64] = 1 << (first.index() % 64);
         let (mut queue, mut next) = (vec![first], 0);
-        while let Some(&channel) = queue
-            .get(next)
-            .filter(|_| !reached.has(last))
-        {
+        while let Some(&channel) = queue.get(next).filter(|_| !reached.has(last)) {
             next += 1;
             let (base, words) = self.turns.bits_after(channel);
             for (&word, at) in words.iter().zip(base.index() / 64..) {

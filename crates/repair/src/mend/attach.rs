@@ -1,10 +1,11 @@
 //! Attaches open switches to their neighbours, nearest to the destination first.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::BinaryHeap;
 
 use reweave_fabric::{ChannelId, SwitchId};
 
+use super::rescue::Stuck;
 use super::{Aim, Mender};
 use crate::dependencies::{Standing, turns_of};
 
@@ -32,7 +33,7 @@ impl Mender<'_> {
         self.expecting
             .drain(..)
             .for_each(|channel| self.expected[channel.index()] = 0);
-        let (mut exits, mut ways, mut stuck) = (Vec::new(), Vec::new(), VecDeque::new());
+        let (mut exits, mut ways, mut stuck) = (Vec::new(), Vec::new(), Stuck::default());
         for &switch in broken {
             self.queued[switch.index()] = NOT_QUEUED;
             if self.is_open(switch) {
@@ -53,17 +54,12 @@ impl Mender<'_> {
                     self.expect_senders(aim, switch);
                     self.wake_neighbours(aim, switch, &mut queue);
                 } else {
-                    stuck.push_back(switch);
+                    stuck.add(switch);
                 }
             }
-            stuck.retain(|&switch| self.is_open(switch));
-            let mut attempts = stuck.iter().enumerate();
-            let Some((failed, settled)) =
-                attempts.find_map(|(n, &s)| Some((n, self.rescue(aim, s)?)))
-            else {
+            let Some(settled) = self.rescue_one(aim, &mut stuck) else {
                 return !broken.iter().any(|&switch| self.is_open(switch));
             };
-            stuck.rotate_left(failed);
             for switch in settled {
                 self.wake_neighbours(aim, switch, &mut queue);
             }

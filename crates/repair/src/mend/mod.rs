@@ -17,6 +17,9 @@ use crate::ground::{Goal, Ground, Permit};
 use crate::probe::{Marks, Probe, Upstream};
 use crate::survey::Damage;
 
+/// Past this much search, routing afresh is both quicker and better.
+const EFFORT_FOR_A_CHANNEL: usize = 600;
+
 /// How an attempt chooses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Manner {
@@ -56,6 +59,8 @@ pub(crate) struct Mender<'a> {
     column: Vec<u8>,
     /// The state of a generator that varies which ways are weighed.
     draws: u32,
+    /// The steps of search that are left. A count, not a time, so that results repeat.
+    effort: usize,
     widened: bool,
 }
 
@@ -86,6 +91,7 @@ impl<'a> Mender<'a> {
             queued: vec![0; ground.fabric.switches().len()],
             column: Vec::new(),
             draws: 0,
+            effort: EFFORT_FOR_A_CHANNEL * loads.len().max(4096),
             widened: false,
         }
     }

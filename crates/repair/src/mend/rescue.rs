@@ -4,7 +4,7 @@
 //! may rewrite entries that no sender uses, and, when widening, at a high price those in use.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, VecDeque};
 
 use reweave_fabric::{ChannelId, SwitchId};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -19,8 +19,26 @@ const MOVE_A_WORKING_PATH: u32 = 200;
 /// A path is found first and its turns are tried after, so each failure means a new search.
 const SEARCHES: usize = 200;
 
+/// The senders that are waiting for a rescue.
+#[derive(Default)]
+pub(super) struct Stuck {
+    all: FxHashSet<SwitchId>,
+    fresh: VecDeque<SwitchId>,
+    /// Those that have been found to need a backward turn.
+    hard: VecDeque<SwitchId>,
+}
+
+impl Stuck {
+    pub(super) fn add(&mut self, switch: SwitchId) {
+        if self.all.insert(switch) {
+            self.fresh.push_back(switch);
+        }
+    }
+}
+
 #[derive(Default)]
 struct Search {
+    may_go_backward: bool,
     blocked: FxHashSet<Turn>,
     /// For each switch met: the channels by which working paths enter it, if any path passes it.
     traffic: FxHashMap<SwitchId, Option<Vec<ChannelId>>>,
@@ -35,10 +53,36 @@ impl Search {
 }
 
 impl Mender<'_> {
-    /// Routes a stuck sender. Returns the open switches that this settles.
-    pub(super) fn rescue(&mut self, aim: Aim<'_>, from: SwitchId) -> Option<Vec<SwitchId>> {
+    /// Routes one stuck sender, and returns the open switches that this settles. Those that can use
+    /// the turns of earlier detours go first, so that the others can follow them.
+    pub(super) fn rescue_one(&mut self, aim: Aim<'_>, stuck: &mut Stuck) -> Option<Vec<SwitchId>> {
+        while let Some(switch) = stuck.fresh.pop_front() {
+            match self.rescue(aim, switch, false) {
+                None => stuck.hard.push_back(switch),
+                settled => return settled,
+            }
+        }
+        stuck.hard.retain(|&switch| self.is_open(switch));
+        let mut attempts = stuck.hard.iter().enumerate();
+        let (failed, settled) =
+            attempts.find_map(|(n, &s)| Some((n, self.rescue(aim, s, true)?)))?;
+        stuck.hard.rotate_left(failed);
+        stuck.fresh.append(&mut stuck.hard);
+        Some(settled)
+    }
+
+    fn rescue(
+        &mut self,
+        aim: Aim<'_>,
+        from: SwitchId,
+        may_go_backward: bool,
+    ) -> Option<Vec<SwitchId>> {
+        self.is_open(from).then_some(())?;
         let fabric = &self.ground.fabric;
-        let mut search = Search::default();
+        let mut search = Search {
+            may_go_backward,
+            ..Search::default()
+        };
         for _ in 0..SEARCHES {
             let path = self.cheapest_path(aim, from, &mut search)?;
             let tail = |channel| fabric.channel(channel).from;
@@ -54,6 +98,7 @@ impl Mender<'_> {
                 }
             }
             if let Err(turn) = self.dependencies.offer(turns) {
+                self.effort = self.effort.checked_sub(fabric.channels().len() / 8)?;
                 search.blocked.insert(turn);
                 continue;
             }
@@ -100,6 +145,7 @@ impl Mender<'_> {
                 path.reverse();
                 return Some(path);
             }
+            self.effort = self.effort.checked_sub(ground.fabric.channels_from(at).len())?;
             passed.clear();
             passed.extend(
                 search
@@ -146,7 +192,9 @@ impl Mender<'_> {
         let (price, others) = match &search.traffic[&at] {
             _ if self.is_entry(channel) || self.is_open(at) => (HOP, &[][..]),
             None => (HOP + REWRITE, &[][..]),
-            Some(entering) if self.manner.widens => (HOP + MOVE_A_WORKING_PATH, &entering[..]),
+            Some(entering) if self.manner.widens && search.may_go_backward => {
+                (HOP + MOVE_A_WORKING_PATH, &entering[..])
+            }
             Some(_) => return None,
         };
         let turns = last
@@ -156,7 +204,7 @@ impl Mender<'_> {
         let prices = turns.map(|turn| match self.dependencies.standing(turn) {
             _ if search.blocked.contains(&turn) => None,
             Standing::Free => Some(0),
-            Standing::Backward => Some(BACKWARD_TURN),
+            Standing::Backward => search.may_go_backward.then_some(BACKWARD_TURN),
             Standing::Refused => None,
         });
         Some(price + prices.sum::<Option<u32>>()?)
