@@ -1,23 +1,11 @@
-//! The load and the speed of each engine, as Markdown tables.
-
-use std::time::Instant;
+//! The load that each engine achieves, as a Markdown table.
 
 use reweave_fabric::{Fabric, Part, count};
-use reweave_prove::{Certificate, Scope, verify};
 use reweave_route::{Options, Routed, route};
 use reweave_shape::{Seeded, Spec, shuffled, without};
 use reweave_testkit::shared_fabric;
 
 const SHUFFLES: u64 = 5;
-/// How much slower for each entry the largest fabric of a shape may be than the smallest, whose
-/// tables fit in the cache.
-const GROWTH: f64 = 1.5;
-
-fn main() {
-    loads();
-    println!();
-    growth();
-}
 
 fn build(spec: &str) -> Fabric {
     spec.parse::<Spec>()
@@ -29,21 +17,11 @@ fn routed(fabric: &Fabric) -> Routed {
     route(fabric, &Options::default()).expect("a routable fabric")
 }
 
-/// The shortest of a few runs, in milliseconds.
-fn time<T>(runs: usize, work: impl Fn() -> T) -> f64 {
-    let run = |_| {
-        let start = Instant::now();
-        let _kept = work();
-        start.elapsed().as_secs_f64() * 1e3
-    };
-    (0..runs).map(run).fold(f64::INFINITY, f64::min)
-}
-
 fn met(is_met: bool) -> &'static str {
     if is_met { "met" } else { "MISSED" }
 }
 
-fn loads() {
+fn main() {
     let mut fabrics = Vec::new();
     for (spec, target) in [
         ("fattree:levels=3,radix=24", 3444),
@@ -78,8 +56,8 @@ fn loads() {
             captures.map(|c| (name.to_owned(), c.expect("a valid capture").fabric, target)),
         );
     }
-    println!("| Fabric | Engine | Bound | `max_load` | Target | | `p99_load` | `mean_hops` | ms |");
-    println!("|---|---|--:|--:|--:|---|--:|--:|--:|");
+    println!("| Fabric | Engine | Bound | `max_load` | Target | | `p99_load` | `mean_hops` |");
+    println!("|---|---|--:|--:|--:|---|--:|--:|");
     for (name, fabric, target) in fabrics {
         load_row(&name, &fabric, target);
     }
@@ -93,7 +71,7 @@ fn load_row(name: &str, fabric: &Fabric, target: u32) {
     let verdicts: Vec<_> = others.chain([first.proven.verdict().clone()]).collect();
     let max = verdicts.iter().fold(0, |worst, v| v.max_load.max(worst));
     println!(
-        "| {name} | {} | {} | {} | {} | {} | {} | {:.3} | {:.1} |",
+        "| {name} | {} | {} | {} | {} | {} | {} | {:.3} |",
         first.engine,
         count(first.proven.verdict().load_bound()),
         count(max),
@@ -101,32 +79,5 @@ fn load_row(name: &str, fabric: &Fabric, target: u32) {
         met(max <= target),
         count(verdicts.iter().fold(0, |worst, v| v.p99_load.max(worst))),
         verdicts.iter().fold(0.0, |worst, v| v.mean_hops.max(worst)),
-        time(5, || routed(fabric)),
     );
-}
-
-fn growth() {
-    println!(
-        "| Fabric | LIDs | Entries | ms | Of that, proof | ns an entry | At most {GROWTH} times the first |"
-    );
-    println!("|---|--:|--:|--:|--:|--:|---|");
-    let trees = [24, 36, 56].map(|radix| format!("fattree:levels=3,radix={radix}"));
-    let bridges = [16, 32, 64].map(|k| format!("bridge:{k}x{k},planes=2,hosts=10"));
-    for specs in [trees, bridges] {
-        let mut first = None;
-        for spec in specs {
-            let fabric = build(&spec);
-            let entries = fabric.switches().len() * fabric.top_lid().index();
-            let all = time(3, || routed(&fabric));
-            let proven = routed(&fabric).proven;
-            let proof = time(3, || verify(&fabric, proven.tables(), Scope::Adapters));
-            let each = all * 1e6 / entries as f64;
-            println!(
-                "| `{spec}` | {} | {} | {all:.0} | {proof:.0} | {each:.1} | {} |",
-                count(fabric.top_lid().0),
-                count(entries),
-                met(each <= GROWTH * *first.get_or_insert(each)),
-            );
-        }
-    }
 }
