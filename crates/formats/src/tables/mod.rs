@@ -185,7 +185,8 @@ impl<'f> Pile<'f> {
     }
 
     fn finish(mut self, name: &str) -> Result<Laid, Diagnostic> {
-        let warnings = std::mem::take(&mut self.sheet.warnings);
+        let mut warnings = std::mem::take(&mut self.sheet.warnings);
+        warnings.extend(self.sheet.blind_spot());
         if let Some((name, routing)) = self.native {
             let laid = stored::lay(&name, routing, self.fabric)?;
             return Ok(Laid { warnings, ..laid });

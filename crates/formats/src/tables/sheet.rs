@@ -186,6 +186,24 @@ impl<'f> Sheet<'f> {
         Ok(())
     }
 
+    /// `ibroute` and `dump_fts` skip the last block of a table if it holds only the top LID.
+    pub(super) fn blind_spot(&self) -> Option<Diagnostic> {
+        let top = self.fabric.top_lid();
+        let range = format!("-{:#x}]", top.0);
+        let mut rows = self.rows.iter().flatten();
+        let (heading, _) = rows.clone().next()?;
+        let hidden = top.index().is_multiple_of(Lid::BLOCK)
+            && memchr::memmem::find(&heading.text, range.as_bytes()).is_some()
+            && rows.all(|(_, row)| row[top.index()] == Port::NONE.0);
+        hidden.then(|| {
+            let message = format!(
+                "no table has LID {top}, but the switches may: ibroute and dump_fts leave out a \
+                 top LID that is a multiple of 64; check OpenSM's dump instead"
+            );
+            Diagnostic::new(&heading.file, message)
+        })
+    }
+
     /// The tables and their findings, unless every table was for a switch of another fabric.
     pub(super) fn finish(self) -> Option<(Tables, Vec<Finding>)> {
         if !self.any_known_switch {

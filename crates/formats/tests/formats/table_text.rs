@@ -221,3 +221,12 @@ fn text_copied_from_a_web_page_may_have_no_plain_space_at_all() {
         );
     }
 }
+
+#[test]
+fn the_top_lid_that_ibroute_cannot_print_is_explained() {
+    let lab = fabric(edit(LAB, "lid 13", "lid 64"));
+    let printed = without_lines(&edit(IBROUTE, "-0xe]", "-0x40]"), "node2");
+    let warnings = lay(printed, &lab).warnings;
+    assert!(warnings[0].message().contains("no table has LID 64"));
+    assert_eq!(lay(FDBS, &lab).warnings, []);
+}
