@@ -166,7 +166,7 @@ fn a_bad_or_contradictory_entry_is_an_error_at_its_line() {
             "{IBROUTE}{}",
             edit(FDBS, "0x0002 : 007", "0x0002 : 008")
         )),
-        [1, 29]
+        [1, 25]
     );
 }
 
@@ -229,4 +229,11 @@ fn the_top_lid_that_ibroute_cannot_print_is_explained() {
     let warnings = lay(printed, &lab).warnings;
     assert!(warnings[0].message().contains("no table has LID 64"));
     assert_eq!(lay(FDBS, &lab).warnings, []);
+}
+
+#[test]
+fn multicast_tables_among_the_unicast_ones_are_skipped() {
+    let multicast = "Multicast mlids [0xc000-0xc3ff] of switch Lid 1\n MLid\n0xc000     x x\n";
+    let laid = lay(format!("{IBROUTE}{multicast}{FDBS}"), &fabric(LAB));
+    assert_eq!(laid.routing.tables, lab_tables());
 }
