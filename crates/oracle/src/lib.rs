@@ -132,10 +132,10 @@ pub struct MixFindings {
     pub dependencies: Dependencies,
 }
 
-/// Explores all mixes of two tables.
+/// Explores all mixes of two tables. A working switch sends even if its adapters are down.
 #[must_use]
 pub fn check_mix(fabric: &Fabric, old: &Tables, new: &Tables) -> MixFindings {
-    let sends = |&s: &SwitchId| fabric.adapters_on(s).any(|a| fabric.adapter_is_live(a));
+    let sends = |&s: &SwitchId| fabric.switch_is_live(s) && fabric.adapters_on(s).next().is_some();
     let senders: Vec<_> = fabric.switch_ids().filter(sends).collect();
     let mut found = MixFindings::default();
     for (lid, owner) in fabric.lids() {

@@ -14,8 +14,9 @@ const RECOUNT: usize = 24;
 
 /// Tables on a fabric, with the load of every channel and the use of every turn.
 ///
-/// A ledger is stricter than [`verify`](crate::verify) in one way: hosts go on sending to one that
-/// has died or been cut off, so it counts the turns of those *stray* packets too.
+/// A ledger is stricter than [`verify`](crate::verify) in one way: it counts the turns of *stray*
+/// packets too. Hosts go on sending to one that has died or been cut off, and a host that is down
+/// may start to send at any moment.
 #[derive(Clone, Debug)]
 pub struct Ledger {
     pub(crate) net: Arc<Net>,
@@ -26,7 +27,6 @@ pub struct Ledger {
     /// Ranks that every turn respects, those of `window` too, or a cycle.
     pub(crate) ranks: Result<Vec<u32>, Vec<ChannelId>>,
     pub(crate) window: Option<Window>,
-    pub(crate) strays: bool,
 }
 
 impl Ledger {
@@ -36,17 +36,17 @@ impl Ledger {
     /// If the tables do not fit the fabric, or it fails [`Fabric::check_lids`].
     #[must_use]
     pub fn new(fabric: &Fabric, tables: Tables, scope: Scope) -> Self {
-        Self::count(Arc::new(Net::new(fabric, scope)), tables, true)
+        Self::count(Arc::new(Net::new(fabric, scope, true)), tables)
     }
 
     pub(crate) fn without_strays(fabric: &Fabric, tables: Tables, scope: Scope) -> Self {
-        Self::count(Arc::new(Net::new(fabric, scope)), tables, false)
+        Self::count(Arc::new(Net::new(fabric, scope, false)), tables)
     }
 
-    fn count(net: Arc<Net>, tables: Tables, strays: bool) -> Self {
+    fn count(net: Arc<Net>, tables: Tables) -> Self {
         assert!(tables.fit(&net.fabric), "the tables are for another fabric");
         let islands = Arc::new(net.fabric.islands());
-        let tally = sweep::tally(&net, &tables, &islands, strays);
+        let tally = sweep::tally(&net, &tables, &islands);
         let turns = Turns::of(&net, &tally);
         Self {
             ranks: turns.rank(),
@@ -56,7 +56,6 @@ impl Ledger {
             tables,
             tally,
             turns,
-            strays,
         }
     }
 
@@ -118,7 +117,10 @@ impl Ledger {
     #[must_use]
     pub fn is_complete(&self) -> bool {
         // No route can arrive from another island, so the counts agree only if all of these do.
-        let owners = self.fabric().lids().filter(|&(_, owner)| self.fabric().home(owner).is_some());
+        let owners = self
+            .fabric()
+            .lids()
+            .filter(|&(_, owner)| self.fabric().home(owner).is_some());
         let islands = owners.filter_map(|(_, owner)| self.islands.of(owner));
         let due = islands.map(|island| self.islands.switches(island) as u64);
         due.sum::<u64>() == self.tally.routes
@@ -149,7 +151,7 @@ impl Ledger {
             Arc::clone(&self.net)
         } else {
             self.islands = Arc::new(fabric.islands());
-            Arc::new(Net::new(fabric, self.scope()))
+            Arc::new(Net::new(fabric, self.scope(), self.net.strays))
         };
         self.follow(net, tables);
     }
@@ -168,7 +170,7 @@ impl Ledger {
             seeds.sort_unstable();
         }
         let appeared = if seeds.len() > budget {
-            self.tally = sweep::tally(&net, &tables, &self.islands, self.strays);
+            self.tally = sweep::tally(&net, &tables, &self.islands);
             self.turns = Turns::of(&net, &self.tally);
             let after = |from| self.turns.after(from).map(move |to| (from, to));
             net.fabric

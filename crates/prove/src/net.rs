@@ -60,6 +60,8 @@ pub(crate) struct Source {
 pub(crate) struct Net {
     pub(crate) fabric: Fabric,
     pub(crate) scope: Scope,
+    /// Whether the turns of packets to and from adapters that are down or out of reach count.
+    pub(crate) strays: bool,
     pub(crate) sources: Vec<Source>,
     /// The first channel of each switch, and one past the last.
     pub(crate) first_channel: Vec<u32>,
@@ -73,7 +75,7 @@ pub(crate) struct Net {
 }
 
 impl Net {
-    pub(crate) fn new(fabric: &Fabric, scope: Scope) -> Self {
+    pub(crate) fn new(fabric: &Fabric, scope: Scope, strays: bool) -> Self {
         assert!(fabric.check_lids().is_ok(), "tables need LIDs");
         let switches = fabric.switches().len();
         let (mut first_channel, mut first_turn) = (vec![0], vec![0]);
@@ -102,10 +104,10 @@ impl Net {
             let live = fabric.switch_is_live(switch);
             let serves = fabric
                 .adapters_on(switch)
-                .any(|a| fabric.adapter_is_live(a));
+                .any(|a| strays || fabric.adapter_is_live(a));
             Source {
                 live,
-                sends: serves || (live && scope == Scope::IncludeSwitches),
+                sends: live && (serves || scope == Scope::IncludeSwitches),
                 hosts: fabric.live_hosts_on(switch) as u8,
             }
         };
@@ -113,6 +115,7 @@ impl Net {
         Self {
             fabric: fabric.clone(),
             scope,
+            strays,
             sources: fabric.switch_ids().map(source).collect(),
             first_channel,
             first_turn,

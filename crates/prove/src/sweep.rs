@@ -12,9 +12,9 @@ use crate::tally::{Sign, Tally, Walk};
 const UNSEEN: u16 = u16::MAX;
 const LOOPS: u16 = u16::MAX - 1;
 
-/// Sums the paths of all destinations. *Strays* are the packets that cannot arrive because their
-/// destination is down or on another island.
-pub(crate) fn tally(net: &Net, tables: &Tables, islands: &Islands, strays: bool) -> Tally {
+/// Sums the paths of all destinations.
+pub(crate) fn tally(net: &Net, tables: &Tables, islands: &Islands) -> Tally {
+    let strays = net.strays;
     let wanted = |to: &Destination| to.port.is_some() || (strays && to.depends);
     let mut destinations: Vec<_> = net.destinations().filter(wanted).collect();
     destinations.sort_by_key(|to| to.home);

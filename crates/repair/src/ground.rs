@@ -13,8 +13,10 @@ pub(crate) struct Goal {
     pub(crate) lid: Lid,
     pub(crate) home: SwitchId,
     pub(crate) port: Port,
+    /// Whether its switch works. A host that is down keeps its routes, ready for its return.
     pub(crate) live: bool,
-    pub(crate) is_adapter: bool,
+    /// Whether it is the LID of a working adapter.
+    pub(crate) serves: bool,
     /// Whether its paths count in loads.
     pub(crate) weighs: bool,
     /// Whether its paths count in the dependency graph.
@@ -29,7 +31,7 @@ impl Goal {
             home: SwitchId(u32::MAX),
             port: Port::NONE,
             live: false,
-            is_adapter: false,
+            serves: false,
             weighs: false,
             depends: false,
         }
@@ -53,11 +55,9 @@ pub(crate) struct Ground {
 
 impl Ground {
     pub(crate) fn new(fabric: &Fabric, scope: Scope) -> Self {
-        let sends = |switch| match scope {
-            Scope::Adapters => fabric
-                .adapters_on(switch)
-                .any(|a| fabric.adapter_is_live(a)),
-            Scope::IncludeSwitches => fabric.switch_is_live(switch),
+        let sends = |switch| {
+            let serves = fabric.adapters_on(switch).next().is_some();
+            fabric.switch_is_live(switch) && (serves || scope == Scope::IncludeSwitches)
         };
         let drained = outages(fabric).filter(|&(_, state)| state == State::Drained);
         let drained: Vec<Part> = drained.map(|(part, _)| part).collect();
@@ -95,13 +95,14 @@ impl Ground {
             Endpoint::Adapter(adapter) => Some(self.fabric.adapter(adapter)),
             Endpoint::Switch(_) => None,
         };
+        let serves = adapter.is_some() && self.fabric.is_live(owner);
         Some(Goal {
             lid,
             home,
             port,
-            live: self.fabric.is_live(owner),
-            is_adapter: adapter.is_some(),
-            weighs: adapter.is_some_and(|a| a.computes() && a.address.lid == lid),
+            live: self.fabric.switch_is_live(home),
+            serves,
+            weighs: serves && adapter.is_some_and(|a| a.computes() && a.address.lid == lid),
             depends: adapter.is_some() || self.scope == Scope::IncludeSwitches,
         })
     }

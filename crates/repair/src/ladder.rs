@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use reweave_fabric::{Fabric, Lid, Port, Tables};
+use reweave_fabric::{Fabric, Lid, Part, Port, State, Tables};
 use reweave_prove::{Certificate, Ledger, Scope};
 use reweave_route::{Options, route};
 use reweave_shape::Bridge;
@@ -40,9 +40,15 @@ pub(crate) const RUNGS: [Rung; 5] = [
     rung(true, true, false, 3),
 ];
 
-/// Fresh tables, which owe nothing to the old ones.
+/// Fresh tables, which owe nothing to the old ones. Hosts that are down get routes too.
 pub(crate) fn reroute(fabric: &Fabric, scope: Scope) -> Result<Tables, PlanError> {
-    let routed = route(fabric, &Options::default().scope(scope))?;
+    let adapters = fabric
+        .adapter_ids()
+        .map(|adapter| (Part::Adapter(adapter), State::Up));
+    let routed = route(
+        &fabric.with_states(adapters),
+        &Options::default().scope(scope),
+    )?;
     Ok(routed.proven.tables().clone())
 }
 

@@ -72,7 +72,17 @@ impl<'a> Sequencer<'a> {
     }
 
     fn arrive_gently(&mut self) -> Result<bool, PlanError> {
-        Ok(self.advance()? || (self.drop_doomed()? && self.advance()?))
+        if self.advance()? {
+            return Ok(true);
+        }
+        // Begin again rather than go on: half-mended paths may work by now, in ways that must go.
+        let cleared = self.start_without_doomed();
+        if cleared == self.start {
+            return Ok(false);
+        }
+        self.rewind(0)?;
+        self.step(cleared)?;
+        self.advance()
     }
 
     fn pending(&self) -> Vec<Lid> {
@@ -141,32 +151,27 @@ impl<'a> Sequencer<'a> {
         Ok(())
     }
 
-    /// Drops the entries left to write whose packets are lost anyway, and so takes their turns out.
-    fn drop_doomed(&mut self) -> Result<bool, PlanError> {
-        let (ground, current) = (self.ground, self.ledger.tables());
-        let (mut tables, mut probe) = (current.clone(), Probe::new(ground));
-        for goal in self
-            .pending()
-            .into_iter()
+    /// The start without the entries to be written whose packets are lost anyway, and their turns.
+    fn start_without_doomed(&self) -> Tables {
+        let (ground, start) = (self.ground, &self.start);
+        let (mut tables, mut probe) = (start.clone(), Probe::new(ground));
+        for goal in start
+            .differing_lids(self.target)
             .filter_map(|lid| ground.goal(lid))
         {
             probe.forget();
-            for change in current.changes_for(self.target, goal.lid) {
+            for change in start.changes_for(self.target, goal.lid) {
                 if probe
-                    .distance(
-                        ground,
-                        &goal,
-                        current.column(goal.lid),
-                        change.switch,
-                        |_| true,
-                    )
+                    .distance(ground, &goal, start.column(goal.lid), change.switch, |_| {
+                        true
+                    })
                     .is_none()
                 {
                     tables.set(change.switch, goal.lid, Port::NONE);
                 }
             }
         }
-        self.step(tables)
+        tables
     }
 
     fn drop_pending(&mut self, lids: &[Lid]) -> Result<bool, PlanError> {

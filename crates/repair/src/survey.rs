@@ -89,7 +89,7 @@ impl Survey {
     }
 
     fn count(&mut self, ground: &Ground, goal: &Goal, switches: &[SwitchId]) {
-        if goal.is_adapter {
+        if goal.serves {
             self.broken_entries += switches.len();
         }
         if goal.weighs {

@@ -145,7 +145,9 @@ impl Mender<'_> {
                 path.reverse();
                 return Some(path);
             }
-            self.effort = self.effort.checked_sub(ground.fabric.channels_from(at).len())?;
+            self.effort = self
+                .effort
+                .checked_sub(ground.fabric.channels_from(at).len())?;
             passed.clear();
             passed.extend(
                 search
