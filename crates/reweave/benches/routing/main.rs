@@ -1,10 +1,12 @@
-//! Reweave beside OpenSM and ibdmchk, in one run. It prints the tables of docs/performance.md.
+//! Reweave beside OpenSM and ibdmchk, in one run. It prints the tables of docs/performance.md
+//! and docs/repair.md.
 //!
-//! `cargo bench -p reweave --bench routing [-- speed scaling balance]`
+//! `cargo bench -p reweave --bench routing [-- speed scaling balance repair]`
 
 mod balance;
 mod ours;
 mod peer;
+mod repair;
 mod scaling;
 mod speed;
 
@@ -13,10 +15,11 @@ fn main() {
         .skip(1)
         .filter(|arg| !arg.starts_with('-'))
         .collect();
-    let sections: [(&str, fn()); 3] = [
+    let sections: [(&str, fn()); 4] = [
         ("speed", speed::report),
         ("scaling", scaling::report),
         ("balance", balance::report),
+        ("repair", repair::report),
     ];
     for (name, report) in sections {
         if asked.is_empty() || asked.iter().any(|arg| arg == name) {
