@@ -228,12 +228,12 @@ impl<'a> Run<'a> {
 /// Whether the hosts could not keep up, given how long each one's oldest packet has waited.
 ///
 /// Below saturation a wait does not grow with the run; a host that gets only 1 - x of its load
-/// through is x times the run behind. So the test is on that share: 2% on average, or 20% for one
+/// through is x times the run behind. So the test is on that share: 1% on average, or 20% for one
 /// host. The floors, in packet times, keep ordinary queueing in a short run from counting.
 fn fell_behind(waits: &[u64], cycles: u64, packet: u32) -> bool {
     let total: u128 = waits.iter().map(|&wait| u128::from(wait)).sum();
     let mean = (total / waits.len().max(1) as u128) as u64;
     let longest = waits.iter().copied().max().unwrap_or(0);
     let packet = u64::from(packet);
-    mean > (cycles / 50).max(8 * packet) || longest > (cycles / 5).max(64 * packet)
+    mean > (cycles / 100).max(8 * packet) || longest > (cycles / 5).max(64 * packet)
 }
