@@ -69,7 +69,7 @@ impl<'a> Run<'a> {
             network: Network::new(fabric, model, vcs),
             steering: Steering::new(
                 &script.start,
-                &script.tables,
+                &script.versions.tables,
                 replication,
                 (vcs, simulation.classes),
             ),

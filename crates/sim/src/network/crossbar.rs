@@ -4,10 +4,16 @@
 //! nearest after its pointer, which is a minimum over wrapping differences, so each phase is a
 //! pass over the bids without a branch, and their order does not matter.
 
-use super::wheel::Signal;
+use std::hint::select_unpredictable;
+
+use super::layout::{Lane, Link};
+use super::wheel::{Outbox, Signal};
 use super::{NONE, Network};
 
-pub(super) const NO_BID: u32 = u32::MAX;
+/// An arbiter that nobody has asked.
+pub(super) const NO_BID: u32 = u32::MAX - 1;
+/// The rank of a bid that is out for this cycle. No arbiter ever holds it.
+const LOST: u32 = u32::MAX;
 
 /// A lane that has a flit, an output lane and a credit for it.
 #[derive(Clone, Copy)]
@@ -16,7 +22,7 @@ pub(super) struct Bid {
     out: u32,
     input: u32,
     output: u32,
-    /// Its distance from the pointer of the arbiter that now judges it; [`NO_BID`] once it lost.
+    /// Its distance from the pointer of the arbiter that now judges it.
     rank: u32,
     in_port: u8,
     out_port: u8,
@@ -70,7 +76,7 @@ impl Network {
                 out: lane.out,
                 input: lane.link,
                 output: out.link,
-                rank: NO_BID,
+                rank: LOST,
                 in_port,
                 out_port: self.links[out.link as usize].from_port,
                 vc,
@@ -79,54 +85,87 @@ impl Network {
     }
 
     pub(super) fn cross(&mut self, now: u64) {
-        let mut bids = std::mem::take(&mut self.bids);
-        self.request(&mut bids, now);
-        self.grant(&mut bids);
-        let mut kept = 0;
+        request(&mut self.bids, &mut self.links, &self.paces, now);
+        grant(&mut self.bids, &mut self.links);
+        let crossbars = Crossbars {
+            links: &mut self.links,
+            lanes: &mut self.lanes,
+            paces: &mut self.paces,
+            wheel: self.wheel.outbox(),
+            tails: &mut self.tails,
+        };
+        let (bidding, moved) = crossbars.accept(&mut self.bids, now);
+        self.bids.truncate(bidding);
+        self.flit_hops += moved;
+        while let Some(id) = self.tails.pop() {
+            let out = self.lanes[id as usize].out;
+            self.lanes[out as usize].holder = NONE;
+            self.wake_waiters(self.lanes[out as usize].link);
+            self.pop(id);
+        }
+    }
+}
+
+/// Each output finds its best bid.
+#[inline(never)] // Each pass gets the registers to itself.
+fn request(bids: &mut [Bid], links: &mut [Link], paces: &[Pace], now: u64) {
+    for bid in bids {
+        let vc = bid.vc.wrapping_sub(links[bid.input as usize].next_vc);
+        let output = &mut links[bid.output as usize];
+        let busy = paces
+            .get(bid.output as usize)
+            .is_some_and(|pace| !pace.is_free(now));
+        let rank = u32::from(bid.in_port.wrapping_sub(output.next_input)) << 8 | u32::from(vc);
+        bid.rank = if busy { LOST } else { rank };
+        output.best_bid = output.best_bid.min(bid.rank);
+    }
+}
+
+/// Each output grants to that bid, and each input finds its best grant.
+#[inline(never)]
+fn grant(bids: &mut [Bid], links: &mut [Link]) {
+    for bid in bids {
+        let output = &mut links[bid.output as usize];
+        let won = bid.rank == output.best_bid;
+        // The winner clears the arbiter for the next cycle.
+        output.best_bid = select_unpredictable(won, NO_BID, output.best_bid);
+        let input = &mut links[bid.input as usize];
+        let rank = u32::from(bid.out_port.wrapping_sub(input.next_output));
+        bid.rank = select_unpredictable(won, rank, LOST);
+        input.best_grant = input.best_grant.min(bid.rank);
+    }
+}
+
+/// All that moving a flit touches, as slices, so that the loop keeps them in registers.
+struct Crossbars<'a> {
+    links: &'a mut [Link],
+    lanes: &'a mut [Lane],
+    paces: &'a mut [Pace],
+    wheel: Outbox<'a>,
+    /// The lanes whose packet's tail has just left.
+    tails: &'a mut Vec<u32>,
+}
+
+impl Crossbars<'_> {
+    /// Each input accepts its best grant and sends a flit. The bids that stand in the next cycle
+    /// move to the front. Gives their number, and that of the flits that moved.
+    #[inline(never)]
+    fn accept(mut self, bids: &mut [Bid], now: u64) -> (usize, u64) {
+        let (mut kept, mut moved) = (0, 0);
         for index in 0..bids.len() {
-            let bid = bids[index];
-            let input = &mut self.links[bid.input as usize];
-            let accepted = (bid.rank == input.best_grant) & (bid.rank != NO_BID);
+            let bid = &bids[index];
+            let accepted = bid.rank == self.links[bid.input as usize].best_grant;
             let again = !accepted || self.traverse(bid, now);
-            bids[kept] = bid;
+            bids[kept] = *bid;
             kept += usize::from(again);
+            moved += u64::from(accepted);
         }
-        bids.truncate(kept);
-        self.bids = bids;
-    }
-
-    fn request(&mut self, bids: &mut [Bid], now: u64) {
-        let (links, paces) = (&mut self.links[..], &self.paces[..]);
-        for bid in bids {
-            let vc = bid.vc.wrapping_sub(links[bid.input as usize].next_vc);
-            let output = &mut links[bid.output as usize];
-            bid.rank = u32::from(bid.in_port.wrapping_sub(output.next_input)) << 8 | u32::from(vc);
-            if let Some(pace) = paces.get(bid.output as usize)
-                && !pace.is_free(now)
-            {
-                bid.rank = NO_BID;
-            }
-            output.best_bid = output.best_bid.min(bid.rank);
-        }
-    }
-
-    fn grant(&mut self, bids: &mut [Bid]) {
-        let links = &mut self.links[..];
-        for bid in bids {
-            let output = &mut links[bid.output as usize];
-            let won = (bid.rank == output.best_bid) & (bid.rank != NO_BID);
-            // The winner clears the arbiter for the next cycle: `NO_BID` is all ones.
-            let if_won = u32::from(won).wrapping_neg();
-            output.best_bid |= if_won;
-            let input = &mut links[bid.input as usize];
-            bid.rank = u32::from(bid.out_port.wrapping_sub(input.next_output)) | !if_won;
-            input.best_grant = input.best_grant.min(bid.rank);
-        }
+        (kept, moved)
     }
 
     /// Moves a flit. True if the lane can send another in the next cycle.
     #[inline]
-    fn traverse(&mut self, bid: Bid, now: u64) -> bool {
+    fn traverse(&mut self, bid: &Bid, now: u64) -> bool {
         let input = &mut self.links[bid.input as usize];
         input.best_grant = NO_BID;
         input.next_output = bid.out_port.wrapping_add(1);
@@ -142,7 +181,6 @@ impl Network {
         if let Some(pace) = self.paces.get_mut(bid.output as usize) {
             pace.occupy(now);
         }
-        self.flit_hops += 1;
 
         let out = &mut self.lanes[bid.out as usize];
         out.credits -= 1;
@@ -150,12 +188,10 @@ impl Network {
         let lane = &mut self.lanes[bid.lane as usize];
         lane.flits -= 1;
         lane.left -= 1;
-        if lane.left > 0 {
-            return (lane.flits > 0) & has_credit;
+        if lane.left == 0 {
+            self.tails.push(bid.lane);
+            return false;
         }
-        self.lanes[bid.out as usize].holder = NONE;
-        self.wake_waiters(bid.output);
-        self.pop(bid.lane);
-        false
+        (lane.flits > 0) & has_credit
     }
 }

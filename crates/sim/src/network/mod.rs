@@ -96,6 +96,7 @@ pub(crate) struct Network {
     allocating: Vec<u32>,
     granted: Vec<u32>,
     bids: Vec<Bid>,
+    tails: Vec<u32>,
     discarding: Vec<u32>,
 
     flits: Flits,
@@ -126,6 +127,7 @@ impl Network {
             allocating: Vec::new(),
             granted: Vec::new(),
             bids: Vec::new(),
+            tails: Vec::new(),
             discarding: Vec::new(),
             flits: Flits::default(),
             flit_hops: 0,

@@ -17,6 +17,16 @@ pub(super) struct Wheel {
     busy: std::cell::Cell<usize>,
 }
 
+/// The sending side of a wheel.
+pub(super) struct Outbox<'a>(&'a mut [[Vec<u32>; 3]]);
+
+impl Outbox<'_> {
+    #[inline]
+    pub(super) fn send(&mut self, arrival: u64, signal: Signal, lane: u32) {
+        self.0[arrival as usize & (self.0.len() - 1)][signal as usize].push(lane);
+    }
+}
+
 impl Wheel {
     pub(super) fn new(longest_delay: u16) -> Self {
         let slots = (usize::from(longest_delay) + 3).next_power_of_two();
@@ -34,7 +44,12 @@ impl Wheel {
 
     #[inline]
     pub(super) fn send(&mut self, arrival: u64, signal: Signal, lane: u32) {
-        self.list(arrival, signal).push(lane);
+        self.outbox().send(arrival, signal, lane);
+    }
+
+    #[inline]
+    pub(super) fn outbox(&mut self) -> Outbox<'_> {
+        Outbox(&mut self.slots)
     }
 
     pub(super) fn take(&mut self, now: u64, signal: Signal) -> Vec<u32> {

@@ -1,6 +1,9 @@
 //! Things that happen during a run.
 
+use std::sync::Arc;
+
 use reweave_fabric::{Fabric, Part, Tables, count};
+use reweave_repair::Plan;
 
 /// When an event happens. Events keep the order in which they are given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,12 +15,12 @@ pub enum When {
 }
 
 /// What happens.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Change {
     /// Parts stop passing anything. No table changes.
     Fail(Vec<Part>),
-    /// Parts work again. No table changes.
+    /// Parts work again. A switch has its old tables, unless a plan was made while it was down.
     Return(Vec<Part>),
     /// The planner routes around whatever is down by then.
     Repair,
@@ -25,6 +28,8 @@ pub enum Change {
     Drain(Vec<Part>),
     /// The planner puts working parts back into service.
     Restore(Vec<Part>),
+    /// A plan that was made beforehand, from the tables that the switches hold by then.
+    Plan(Arc<Plan>),
     /// These tables land one after another, as the stages of a plan do. Nobody checks them.
     Stages(Vec<Tables>),
 }
@@ -37,6 +42,7 @@ impl Change {
             Self::Drain(parts) => ("drain", parts),
             Self::Restore(parts) => ("restore", parts),
             Self::Repair => return "repair".to_owned(),
+            Self::Plan(_) => return "plan".to_owned(),
             Self::Stages(_) => return "load tables".to_owned(),
         };
         match parts[..] {

@@ -2,14 +2,16 @@
 //! share its plans.
 
 mod event;
+mod plans;
 mod player;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use reweave_fabric::{Part, Routing, State, SwitchId, Tables};
+use reweave_fabric::{Part, Routing, State};
 
 pub use self::event::{Change, When};
+use self::plans::{Plans, Versions};
 pub(crate) use self::player::Player;
 use crate::error::Error;
 use crate::experiment::MAX_CYCLES;
@@ -19,10 +21,8 @@ use crate::steering::Situation;
 pub(crate) struct Script {
     pub(crate) start: Situation,
     cues: Vec<Cue>,
-    /// The first tables, then every stage of every plan. Empty under a header-driven router.
-    pub(crate) tables: Vec<Tables>,
-    /// For each of them, the switches whose entries differ from the tables before.
-    touched: Vec<Vec<SwitchId>>,
+    /// Empty under a header-driven router.
+    pub(crate) versions: Versions,
 }
 
 #[derive(Debug)]
@@ -35,18 +35,14 @@ struct Cue {
 #[derive(Debug)]
 enum Effect {
     Health(Situation),
-    /// Places in [`Script::tables`].
+    /// Places in [`Versions::tables`].
     Stages(Range<u32>),
 }
 
 /// The state after the events so far.
 struct Writer {
-    script: Script,
     now: Situation,
-    /// The parts that are to carry no transit, whether or not they work.
-    drained: BTreeSet<Part>,
-    /// What the planner believes that the switches hold.
-    routing: Option<Routing>,
+    plans: Option<Plans>,
     latest_cycle: u64,
 }
 
@@ -56,20 +52,12 @@ impl Script {
         routing: Option<Routing>,
         events: &[(When, Change)],
     ) -> Result<Self, Error> {
-        let drained = start.fabric.out_of_service();
-        let drained = drained.filter_map(|(part, state)| (state == State::Drained).then_some(part));
         let mut writer = Writer {
-            drained: drained.collect(),
             now: start.clone(),
-            script: Self {
-                start,
-                cues: Vec::new(),
-                tables: routing.iter().map(|r| r.tables.clone()).collect(),
-                touched: vec![Vec::new()],
-            },
-            routing,
+            plans: routing.map(Plans::new),
             latest_cycle: 0,
         };
+        let mut cues = Vec::new();
         for ((when, change), number) in events.iter().zip(1..) {
             let label = change.describe(&writer.now.fabric);
             let effect = writer.schedule(*when).and_then(|()| writer.effect(change));
@@ -78,14 +66,18 @@ impl Script {
                 event: label.clone(),
                 cause,
             })?;
-            let when = *when;
-            writer.script.cues.push(Cue {
-                when,
+            cues.push(Cue {
+                when: *when,
                 label,
                 effect,
             });
         }
-        Ok(writer.script)
+        let versions = writer.plans.map(|plans| plans.versions).unwrap_or_default();
+        Ok(Self {
+            start,
+            cues,
+            versions,
+        })
     }
 
     /// Every state that the parts are in at some time.
@@ -131,19 +123,16 @@ impl Writer {
                 Err("it is not down".to_owned())
             }
             Change::Return(parts) => Ok(self.set(parts, State::Up)),
-            Change::Repair => self.plan(),
-            Change::Drain(parts) => {
-                self.drained.extend(parts);
-                self.plan()
-            }
+            Change::Repair => self.replan(|_| ()),
+            Change::Drain(parts) => self.replan(|drained| drained.extend(parts)),
             Change::Restore(parts) if parts.iter().any(|&part| self.is_down(part)) => {
                 Err("it is still down; let it return first".to_owned())
             }
             Change::Restore(parts) => {
-                self.drained.retain(|part| !parts.contains(part));
-                self.plan()
+                self.replan(|drained| drained.retain(|part| !parts.contains(part)))
             }
-            Change::Stages(stages) => self.stages(stages.iter().cloned()),
+            Change::Plan(plan) => self.plans()?.follow(plan).map(Effect::Stages),
+            Change::Stages(stages) => self.plans()?.load(stages).map(Effect::Stages),
         }
     }
 
@@ -158,40 +147,15 @@ impl Writer {
         Effect::Health(self.now.clone())
     }
 
-    fn routing(&mut self) -> Result<&mut Routing, String> {
+    fn plans(&mut self) -> Result<&mut Plans, String> {
         let cause = "a router that works from the header has no tables to change";
-        self.routing.as_mut().ok_or_else(|| cause.to_owned())
+        self.plans.as_mut().ok_or_else(|| cause.to_owned())
     }
 
-    fn plan(&mut self) -> Result<Effect, String> {
-        let working = self.now.fabric.out_of_service();
-        let down = working.filter(|&(_, state)| state == State::Down);
-        let drained = self.drained.iter().map(|&part| (part, State::Drained));
-        let wanted = self.now.fabric.intact().with_states(drained.chain(down));
-        let _ = (wanted, self.routing()?);
-        Err("the planner is not connected yet".to_owned())
-    }
-
-    fn stages(&mut self, stages: impl Iterator<Item = Tables>) -> Result<Effect, String> {
-        self.routing()?;
-        let first = self.script.tables.len() as u32;
-        for stage in stages {
-            if !stage.fit(&self.now.fabric) {
-                return Err(Error::ForeignTables.to_string());
-            }
-            let before = std::mem::replace(&mut self.routing()?.tables, stage.clone());
-            let mut touched = vec![false; self.now.fabric.switches().len()];
-            for change in before.changes(&stage) {
-                touched[change.switch.index()] = true;
-            }
-            let switches = self
-                .now
-                .fabric
-                .switch_ids()
-                .filter(|id| touched[id.index()]);
-            self.script.touched.push(switches.collect());
-            self.script.tables.push(stage);
-        }
-        Ok(Effect::Stages(first..self.script.tables.len() as u32))
+    fn replan(&mut self, amend: impl FnOnce(&mut BTreeSet<Part>)) -> Result<Effect, String> {
+        let now = self.now.fabric.clone();
+        let plans = self.plans()?;
+        amend(&mut plans.drained);
+        plans.replan(&now).map(Effect::Stages)
     }
 }

@@ -118,7 +118,7 @@ impl<'a> Player<'a> {
         }
         plan.started += 1;
         let number = plan.started;
-        let switches = &self.script.touched[stage as usize];
+        let switches = &self.script.versions.touched[stage as usize];
         let mut delay = || self.random.random_range(0..=self.longest_delay);
         self.landings = switches.iter().map(|&id| (now + delay(), id)).collect();
         self.landings.sort_unstable_by(|a, b| b.cmp(a));

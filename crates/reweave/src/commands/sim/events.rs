@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
-use reweave_fabric::{Fabric, Tables};
+use anyhow::{Context, Result, bail, ensure};
+use reweave_fabric::Fabric;
 use reweave_sim::{Change, When};
 
 use crate::cli::Globals;
+use crate::commands::change::read_plan;
 use crate::input;
 
 pub(super) const HELP: &str = "\
@@ -37,16 +38,16 @@ pub(super) fn parse(text: &str, fabric: &Fabric, globals: &Globals) -> Result<(W
         ("return", part) => Change::Return(fabric.parts_named(part)?),
         ("drain", part) => Change::Drain(fabric.parts_named(part)?),
         ("restore", part) => Change::Restore(fabric.parts_named(part)?),
-        ("plan", folder) => Change::Stages(stages(Path::new(folder), fabric)?),
+        ("plan", folder) => Change::Plan(read_plan(Path::new(folder))?.into()),
         ("load", path) => {
             let laid = input::tables(fabric, &[PathBuf::from(path)], globals)?;
+            ensure!(
+                laid.routing.fabric.links().eq(fabric.links()),
+                "the tables are for another fabric"
+            );
             Change::Stages(vec![laid.routing.tables])
         }
         _ => bail!("the actions are fail=, return=, repair, drain=, restore=, plan= and load="),
     };
     Ok((when, change))
-}
-
-fn stages(_folder: &Path, _fabric: &Fabric) -> Result<Vec<Tables>> {
-    bail!("plan folders cannot be read yet")
 }

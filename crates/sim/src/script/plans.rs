@@ -1,0 +1,138 @@
+//! The tables of a run: the first ones, and each stage that an event brings.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use reweave_fabric::{Fabric, Part, Routing, State, SwitchId, Tables};
+use reweave_prove::Certificate;
+use reweave_repair::{Plan, Planner};
+
+use crate::error::Error;
+
+#[derive(Debug, Default)]
+pub(crate) struct Versions {
+    pub(crate) tables: Vec<Tables>,
+    /// For each, the switches whose entries differ from the tables before.
+    pub(super) touched: Vec<Vec<SwitchId>>,
+}
+
+/// Makes the plans of a script, one after another.
+pub(super) struct Plans {
+    pub(super) versions: Versions,
+    /// The latest tables, with the states that they were planned for.
+    routing: Routing,
+    /// For `routing`. Making one costs a full proof, so it is kept from plan to plan.
+    planner: Option<Planner>,
+    /// The parts that are to carry no transit, whether or not they work.
+    pub(super) drained: BTreeSet<Part>,
+}
+
+fn in_state(fabric: &Fabric, wanted: State) -> impl Iterator<Item = (Part, State)> {
+    fabric
+        .out_of_service()
+        .filter(move |&(_, state)| state == wanted)
+}
+
+fn drained(fabric: &Fabric) -> BTreeSet<Part> {
+    in_state(fabric, State::Drained)
+        .map(|(part, _)| part)
+        .collect()
+}
+
+impl Plans {
+    pub(super) fn new(routing: Routing) -> Self {
+        Self {
+            versions: Versions {
+                tables: vec![routing.tables.clone()],
+                touched: vec![Vec::new()],
+            },
+            drained: drained(&routing.fabric),
+            routing,
+            planner: None,
+        }
+    }
+
+    /// Plans for the parts that are down in `now`, and those that are drained.
+    pub(super) fn replan(&mut self, now: &Fabric) -> Result<Range<u32>, String> {
+        let drained = self.drained.iter().map(|&part| (part, State::Drained));
+        let wanted = now
+            .intact()
+            .with_states(drained.chain(in_state(now, State::Down)));
+        let planner = self.planner.take();
+        let planner = planner.unwrap_or_else(|| Planner::new(self.routing.clone()));
+        let plan = planner.plan(&wanted).map_err(|error| error.to_string())?;
+        let stages = self.adopt(&plan);
+        self.planner = Some(plan.into_planner());
+        Ok(stages)
+    }
+
+    /// Takes a plan that was made elsewhere, if it starts from the latest tables.
+    pub(super) fn follow(&mut self, plan: &Plan) -> Result<Range<u32>, String> {
+        let (ours, theirs) = (&self.routing.fabric, plan.end().fabric());
+        let guids = |fabric: &Fabric| {
+            fabric
+                .endpoints()
+                .map(|e| fabric.port_guid(e))
+                .collect::<Vec<_>>()
+        };
+        let same_cables = ours
+            .links()
+            .map(|link| link.0)
+            .eq(theirs.links().map(|link| link.0));
+        if !(same_cables && ours.lids().eq(theirs.lids()) && guids(ours) == guids(theirs)) {
+            return Err("the plan is for another fabric".to_owned());
+        }
+        plan.check_start(&self.routing.tables)
+            .map_err(|error| error.to_string())?;
+        self.planner = None;
+        self.drained = drained(theirs);
+        Ok(self.adopt(plan))
+    }
+
+    fn adopt(&mut self, plan: &Plan) -> Range<u32> {
+        let stages = plan.stages().iter().map(Certificate::tables);
+        let range = self.add(stages);
+        let Routing {
+            fabric,
+            tables,
+            baseline,
+        } = plan.routing();
+        // A plan takes a dead switch to have lost its tables, even when it has nothing to write.
+        let blanked = self.add((tables != self.routing.tables).then_some(&tables));
+        self.routing.fabric = self
+            .routing
+            .fabric
+            .intact()
+            .with_states(fabric.out_of_service());
+        self.routing.baseline = baseline;
+        range.start..blanked.end
+    }
+
+    /// Takes tables that nobody has checked.
+    pub(super) fn load(&mut self, stages: &[Tables]) -> Result<Range<u32>, String> {
+        if !stages.iter().all(|stage| stage.fit(&self.routing.fabric)) {
+            return Err(Error::ForeignTables.to_string());
+        }
+        self.planner = None;
+        Ok(self.add(stages))
+    }
+
+    fn add<'t>(&mut self, stages: impl IntoIterator<Item = &'t Tables>) -> Range<u32> {
+        let first = self.versions.tables.len() as u32;
+        for stage in stages {
+            let before = std::mem::replace(&mut self.routing.tables, stage.clone());
+            let mut touched = vec![false; self.routing.fabric.switches().len()];
+            for change in before.changes(stage) {
+                touched[change.switch.index()] = true;
+            }
+            let switches = self
+                .routing
+                .fabric
+                .switch_ids()
+                .filter(|id| touched[id.index()]);
+            self.versions.touched.push(switches.collect());
+            self.versions.tables.push(stage.clone());
+        }
+        first..self.versions.tables.len() as u32
+    }
+}
