@@ -5,13 +5,14 @@ use crate::reweave;
 
 fn without_time(run: Run) -> Value {
     let mut json = run.exits(0).json();
-    assert!(json["seconds"].take().is_f64());
+    json["seconds"] = Value::Null;
     json
 }
 
 #[test]
 fn the_defaults_are_booksims() {
-    let json = without_time(reweave().run("sim mesh:8x8 --json"));
+    let json = reweave().run("sim mesh:8x8 --json").exits(0).json();
+    assert!(json["seconds"].as_f64().unwrap() > 0.0);
     assert!((json["latency_mean"].as_f64().unwrap() - 43.0).abs() < 1.29);
     assert!((json["accepted"].as_f64().unwrap() - 0.1).abs() < 0.005);
     assert!(json["flit_hops"].as_u64().unwrap() > 350_000);
