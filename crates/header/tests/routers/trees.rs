@@ -40,7 +40,7 @@ fn turnaround_delivers_under_every_set_of_switch_faults_that_leaves_each_subtree
         let fabric = tree.with_state(&dead.copied().collect::<Vec<_>>(), State::Down);
         for (from, to, trace) in all_traces(&intact.on(&fabric), &fabric) {
             assert_eq!(trace.failure, None);
-            let levels = (u32::BITS - (from.0 / 2 ^ to.0 / 2).leading_zeros()) as usize;
+            let levels = (u32::BITS - ((from.0 / 2) ^ (to.0 / 2)).leading_zeros()) as usize;
             assert_eq!(lanes(&fabric, to, &trace).len(), 2 * levels);
         }
     }

@@ -132,7 +132,8 @@ fn idle_cycles_cost_nothing_and_the_series_stays_short() {
 
 #[test]
 fn settings_that_make_no_sense_are_refused_by_name() {
-    let cases: [(fn(&mut Experiment), &str); 8] = [
+    type Spoil = fn(&mut Experiment);
+    let cases: [(Spoil, &str); 8] = [
         (|e| e.model.buffer = 0, "buffer is 0"),
         (|e| e.model.packet = 0, "packet is 0"),
         (|e| e.model.vcs = Some(0), "vcs is 0"),
