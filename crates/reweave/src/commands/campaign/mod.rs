@@ -1,16 +1,31 @@
-//! The campaign commands.
+//! `whatif`, and the flags by which it and a simulator sweep resume and are split.
+
+mod candidates;
+mod faults;
+mod findings;
+mod service;
+mod slurm;
+mod split;
+mod text;
+mod whatif;
 
 use anyhow::Result;
 use clap::Subcommand;
 
+pub(crate) use self::split::Split;
 use crate::cli::Globals;
 use crate::output::Answer;
 
 #[derive(Debug, Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Try faults through the real repair and proof: rank parts, plan service, weigh a job's risk
+    Whatif(Box<whatif::Whatif>),
+}
 
 impl Command {
-    pub(crate) fn run(self, _globals: &Globals) -> Result<Answer> {
-        match self {}
+    pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
+        match self {
+            Self::Whatif(command) => command.run(globals),
+        }
     }
 }

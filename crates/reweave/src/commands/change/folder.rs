@@ -115,7 +115,7 @@ pub(crate) fn is_plan(path: &Path) -> bool {
 }
 
 /// As TABLES, a plan folder stands for its final tables.
-pub(super) fn tables_at(path: &Path) -> [PathBuf; 1] {
+pub(crate) fn tables_at(path: &Path) -> [PathBuf; 1] {
     [if is_plan(path) {
         path.join(TABLES)
     } else {

@@ -20,7 +20,7 @@ pub(super) fn write_run(folder: &Path, result: &Simulated) -> Result<()> {
 }
 
 /// A heading and a row for each record. With no records the file is empty, and so never stale.
-pub(super) fn write(path: &Path, records: &[impl Serialize]) -> Result<()> {
+pub(crate) fn write(path: &Path, records: &[impl Serialize]) -> Result<()> {
     output::write_file(path, |out| {
         for (index, record) in records.iter().enumerate() {
             let mut cells = Vec::new();

@@ -1,6 +1,6 @@
 //! Packets in motion: `trace` follows one, and `sim` simulates them all.
 
-mod csv;
+pub(crate) mod csv;
 mod events;
 mod result;
 mod routes;

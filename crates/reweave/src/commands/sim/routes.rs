@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use reweave_fabric::{Fabric, Routing};
+use reweave_fabric::{Fabric, Routing, Tables};
 use reweave_header::Kind;
 
 use crate::cli::Globals;
@@ -36,6 +36,15 @@ pub(super) enum Routes {
 }
 
 impl Routes {
+    /// The tables and their baseline, as far as there are any.
+    pub(super) fn tables(&self) -> Vec<Tables> {
+        let Self::Tables(routing) = self else {
+            return Vec::new();
+        };
+        let all = std::iter::once(&routing.tables).chain(&routing.baseline);
+        all.cloned().collect()
+    }
+
     pub(super) fn fabric(&self) -> &Fabric {
         match self {
             Self::Tables(routing) => &routing.fabric,

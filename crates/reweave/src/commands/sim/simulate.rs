@@ -16,6 +16,7 @@ use super::result::{Setting, Simulated};
 use super::routes::{RouteArgs, Routes};
 use super::{csv, events, sweep};
 use crate::cli::Globals;
+use crate::commands::campaign::Split;
 use crate::hosts::{self, Hosts};
 use crate::output::{self, Answer};
 use crate::progress;
@@ -68,6 +69,8 @@ pub(crate) struct Simulate {
     model: ModelArgs,
     #[command(flatten)]
     multicast: MulticastArgs,
+    #[command(flatten)]
+    split: Split,
 }
 
 #[derive(Debug, Args)]
@@ -137,8 +140,11 @@ enum MethodArg {
 
 impl Simulate {
     pub(super) fn run(self, globals: &Globals) -> Result<Answer> {
+        if self.split.is_asked() && self.sweep.is_none() {
+            bail!("--journal, --shard, --merge and --slurm need --sweep");
+        }
         let routes = self.routes.load(&self.fabric, globals)?;
-        let fabric = routes.fabric().clone();
+        let (fabric, tables) = (routes.fabric().clone(), routes.tables());
         let experiment = self.experiment(routes, &fabric, globals)?;
         if let Some(folder) = &self.csv {
             let made = std::fs::create_dir_all(folder);
@@ -149,7 +155,15 @@ impl Simulate {
         drop(busy);
         let setting = Setting::new(&self.routes.router, &experiment, &simulation);
         match &self.sweep {
-            Some(loads) => sweep::run(&simulation, setting, loads, self.csv.as_deref(), globals),
+            Some(loads) => {
+                let work = sweep::Work {
+                    experiment: &experiment,
+                    tables: &tables,
+                    simulation: &simulation,
+                    loads,
+                };
+                sweep::run(&work, setting, &self.split, self.csv.as_deref(), globals)
+            }
             None => self.run_once(&simulation, setting, &fabric, globals),
         }
     }

@@ -2,55 +2,76 @@
 
 use std::fmt;
 use std::path::Path;
-use std::time::Instant;
 
 use anyhow::Result;
-use rayon::prelude::*;
-use reweave_fabric::count;
-use reweave_sim::{Loads, Simulation, Sweep};
+use reweave_campaign::batch::Fingerprint;
+use reweave_fabric::{Tables, count};
+use reweave_sim::{Change, Experiment, Loads, Simulation, Sweep};
 use serde::Serialize;
 
 use super::csv;
 use super::result::Setting;
 use super::text::{or_dash, tenths};
 use crate::cli::Globals;
+use crate::commands::campaign::Split;
 use crate::output::{self, Answer};
 use crate::progress;
 
+/// It holds no wall time, so that merged shards give the same bytes as one run.
 #[derive(Serialize)]
 struct Swept {
     #[serde(flatten)]
     setting: Setting,
-    seconds: f64,
     #[serde(flatten)]
     sweep: Sweep,
 }
 
+/// A sweep, with all that its points depend on.
+pub(super) struct Work<'a> {
+    pub(super) experiment: &'a Experiment,
+    /// Those that the switches start with.
+    pub(super) tables: &'a [Tables],
+    pub(super) simulation: &'a Simulation,
+    pub(super) loads: &'a Loads,
+}
+
+impl Work<'_> {
+    fn identify(&self, fingerprint: &mut Fingerprint) {
+        fingerprint.add(&(self.experiment, self.loads));
+        let stages = self.experiment.events.iter().flat_map(|event| match event {
+            (_, Change::Stages(stages)) => &stages[..],
+            _ => &[],
+        });
+        for tables in self.tables.iter().chain(stages) {
+            fingerprint.add_tables(tables);
+        }
+    }
+}
+
 pub(super) fn run(
-    simulation: &Simulation,
+    work: &Work<'_>,
     setting: Setting,
-    loads: &Loads,
+    split: &Split,
     folder: Option<&Path>,
     globals: &Globals,
 ) -> Result<Answer> {
-    let (start, loads) = (Instant::now(), loads.as_slice());
-    let bar = progress::bar("loads", loads.len() as u64);
-    let runs = loads.par_iter().with_max_len(1);
-    let runs = runs.map(|&load| simulation.point(load).inspect(|_| bar.inc(1)));
-    let points = runs.collect::<Result<_, _>>()?;
-    drop(bar);
+    let (simulation, loads) = (work.simulation, work.loads.as_slice());
+    let points = split.run(
+        ("load", loads.len()),
+        |fingerprint| work.identify(fingerprint),
+        |task| Ok(simulation.point(loads[task])?),
+        globals,
+    )?;
+    let Some(points) = points else {
+        return Ok(Answer::Yes);
+    };
     let busy = progress::spinner("narrowing down saturation");
     let sweep = simulation.find_saturation(points)?;
     drop(busy);
     if let Some(folder) = folder {
         csv::write(&folder.join("sweep.csv"), &sweep.points)?;
     }
-    let seconds = start.elapsed().as_secs_f64();
-    let result = Swept {
-        setting,
-        seconds,
-        sweep,
-    };
+    let result = Swept { setting, sweep };
     output::emit(globals, &result)?;
     Ok((!result.sweep.deadlock).into())
 }

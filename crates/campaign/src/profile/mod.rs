@@ -1,0 +1,74 @@
+//! What a fabric costs and what it offers, for comparing topologies.
+
+mod congestion;
+mod cut;
+mod graph;
+
+use reweave_shape::recognise;
+use serde::Serialize;
+
+use crate::Subject;
+use graph::Graph;
+
+/// The working parts of a fabric, and its tables before any fault.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Profile {
+    /// The shape, in words.
+    pub shape: String,
+    /// Computing adapters on switches.
+    pub hosts: usize,
+    /// Switches.
+    pub switches: usize,
+    /// Cables between switches.
+    pub cables: usize,
+    /// The most hops on a shortest path between two hosts, or `None` if some two have no path.
+    pub diameter: Option<u32>,
+    /// The fewest cables, those of hosts included, whose loss parts the hosts into two halves.
+    pub bisection: Bisection,
+    /// The highest load.
+    pub max_load: u32,
+    /// The 99th percentile of the loads.
+    pub p99_load: u32,
+    /// The mean hops.
+    pub mean_hops: f64,
+}
+
+/// Bounds on the bisection width, which is NP-hard to find.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Bisection {
+    /// No cut is smaller.
+    pub low: u64,
+    /// The smallest cut that was found.
+    pub high: u64,
+    /// Whether the two meet.
+    pub exact: bool,
+}
+
+impl Subject {
+    /// Measures the fabric.
+    #[must_use]
+    pub fn profile(&self) -> Profile {
+        let (fabric, verdict) = (self.fabric(), &self.verdict);
+        let (graph, shape) = (Graph::of(fabric), recognise(fabric));
+        let diameter = graph.diameter();
+        let high = cut::smallest(&graph, &shape);
+        let low = diameter.map_or(0, |_| congestion::bound(&graph, verdict.max_load, high));
+        Profile {
+            shape: shape.to_string(),
+            hosts: graph.all_hosts() as usize,
+            switches: (fabric.switch_ids().filter(|&s| fabric.switch_is_live(s))).count(),
+            cables: graph.arcs.iter().map(Vec::len).sum::<usize>() / 2,
+            diameter,
+            bisection: Bisection {
+                low,
+                high,
+                exact: low == high,
+            },
+            max_load: verdict.max_load,
+            p99_load: verdict.p99_load,
+            mean_hops: verdict.mean_hops,
+        }
+    }
+}

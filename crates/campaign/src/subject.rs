@@ -1,0 +1,88 @@
+//! The routed fabric that every trial starts from.
+
+use reweave_fabric::{AdapterId, Fabric, Routing, State, Tables};
+use reweave_prove::{Scope, Verdict};
+use reweave_repair::{Planner, cut_off};
+
+use crate::Error;
+use crate::batch::Fingerprint;
+
+/// A fabric with proved tables, ready for any number of trials on any threads.
+#[derive(Debug)]
+pub struct Subject {
+    pub(crate) planner: Planner,
+    pub(crate) verdict: Verdict,
+    baseline: Option<Tables>,
+    mended: usize,
+}
+
+impl Subject {
+    /// Proves the tables, after repairing any entries that are broken or missing already: those
+    /// would else be blamed on every fault.
+    ///
+    /// # Errors
+    /// If the tables have a dependency cycle.
+    ///
+    /// # Panics
+    /// As [`Planner::new`].
+    pub fn new(routing: Routing, scope: Scope) -> Result<Self, Error> {
+        let planner = Planner::with_scope(routing, scope);
+        let plan = planner.mend(planner.fabric())?;
+        if plan.summary().starts_with_cycle {
+            return Err(Error::Cycle);
+        }
+        Ok(Self {
+            verdict: plan.verdict().clone(),
+            baseline: plan.routing().baseline,
+            mended: plan.summary().written_entries,
+            planner: plan.into_planner(),
+        })
+    }
+
+    /// The fabric before any trial.
+    #[must_use]
+    pub fn fabric(&self) -> &Fabric {
+        self.planner.fabric()
+    }
+
+    /// The entries that had to be repaired first.
+    #[must_use]
+    pub fn mended(&self) -> usize {
+        self.mended
+    }
+
+    pub(crate) fn identify(&self, fingerprint: &mut Fingerprint) {
+        fingerprint.add(&(self.fabric(), self.verdict.scope));
+        fingerprint.add_tables(self.planner.tables());
+        if let Some(baseline) = &self.baseline {
+            fingerprint.add_tables(baseline);
+        }
+    }
+
+    /// The hosts that work now and do not in `after`.
+    pub(crate) fn lost_hosts(&self, after: &Fabric) -> usize {
+        let fabric = self.fabric();
+        let dies = |&host: &AdapterId| !after.adapter_is_live(host) && fabric.adapter_is_live(host);
+        self.hosts_among(fabric.adapter_ids().filter(dies))
+    }
+
+    /// The hosts that work in `after`, but apart from most of those that they reach now.
+    pub(crate) fn cut_off_hosts(&self, after: &Fabric) -> usize {
+        if !after.islands().is_split() {
+            return 0;
+        }
+        // In a fault, a drained part still carries the paths that cannot do without it.
+        let undrained = |fabric: &Fabric| {
+            let drained = fabric
+                .out_of_service()
+                .filter(|out| out.1 == State::Drained);
+            fabric.with_states(drained.map(|(part, _)| (part, State::Up)))
+        };
+        self.hosts_among(cut_off(&undrained(self.fabric()), &undrained(after)))
+    }
+
+    pub(crate) fn hosts_among(&self, adapters: impl IntoIterator<Item = AdapterId>) -> usize {
+        let computes = |&adapter: &AdapterId| self.fabric().adapter(adapter).computes();
+        adapters.into_iter().filter(computes).count()
+    }
+}
