@@ -17,6 +17,7 @@ mod ibsim;
 mod opensm;
 mod proxy;
 mod shared;
+mod slurm;
 
 pub use cli::{Reweave, Run};
 pub use daemon::{Daemon, program, wait_until};
@@ -25,3 +26,4 @@ pub use ibsim::Ibsim;
 pub use opensm::{CreditLoops, OpenSm};
 pub use proxy::{Proxy, free_address};
 pub use shared::shared_fabric;
+pub use slurm::Slurm;

@@ -1,0 +1,172 @@
+//! A private Slurm cluster of one node, on loopback.
+
+use std::fs;
+use std::net::{Ipv4Addr, TcpListener, ToSocketAddrs};
+use std::path::PathBuf;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::{Daemon, program, wait_until};
+
+/// The real `slurmctld` and `slurmd`. They trust any client, so they must never leave loopback.
+#[derive(Debug)]
+pub struct Slurm {
+    daemons: Vec<Daemon>,
+    folder: TempDir,
+}
+
+impl Slurm {
+    /// Starts both, and waits until the node takes jobs.
+    ///
+    /// # Panics
+    /// If they do not start, or could not be kept on loopback.
+    #[must_use]
+    pub fn start() -> Self {
+        let (host, mut slurm) = (Host::find(), Self::unstarted());
+        let configuration = slurm.configuration_text(&host.name);
+        fs::write(slurm.configuration(), configuration).expect("slurm.conf can be written");
+        for (name, flags) in [
+            ("slurmctld", &["-D"][..]),
+            ("slurmd", &["-D", "-N", "node"]),
+        ] {
+            let mut command = host.command(name);
+            slurm.attach(&mut command).args(flags);
+            let log = slurm.folder.path().join(format!("{name}.log"));
+            slurm.daemons.push(Daemon::spawn(&command, &log));
+            // A client that finds nobody listening sleeps for seconds before it tries again.
+            wait_until(name, || {
+                let daemon = slurm.daemons.last_mut()?;
+                assert!(daemon.ended().is_none(), "{}", daemon.output());
+                let said = daemon.output();
+                (said.contains("Running as primary") || said.contains("slurmd started"))
+                    .then_some(())
+            });
+        }
+        wait_until("Slurm's node", || {
+            (slurm.run("sinfo", &["--noheader", "--format=%t"]).trim() == "idle").then_some(())
+        });
+        slurm
+    }
+
+    /// Points the Slurm clients that `command` starts at this cluster.
+    pub fn attach<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        // These would name another cluster, partition or account.
+        for (name, _) in std::env::vars_os() {
+            let text = name.to_string_lossy();
+            if text.starts_with("SLURM_") || text.starts_with("SBATCH_") {
+                command.env_remove(name);
+            }
+        }
+        command.env("SLURM_CONF", self.configuration())
+    }
+
+    /// What a client, such as `squeue`, prints.
+    ///
+    /// # Panics
+    /// If it is not installed.
+    pub fn run(&self, client: &str, args: &[&str]) -> String {
+        let mut command = Command::new(program(client));
+        let output = self.attach(&mut command).args(args).output();
+        String::from_utf8_lossy(&output.expect("the client starts").stdout).into_owned()
+    }
+
+    fn unstarted() -> Self {
+        Self {
+            daemons: Vec::new(),
+            folder: tempfile::tempdir().expect("a temporary folder"),
+        }
+    }
+
+    fn configuration(&self) -> PathBuf {
+        self.folder.path().join("slurm.conf")
+    }
+
+    fn configuration_text(&self, Name { host, address }: &Name) -> String {
+        let listeners = [(); 2].map(|()| TcpListener::bind((*address, 0)).expect("a free port"));
+        let [controller, node] = listeners.map(|l| l.local_addr().expect("it is bound").port());
+        let (folder, user) = (self.folder.path().display(), printed_by("id", "-un"));
+        format!(
+            "ClusterName=test\n\
+             SlurmctldHost={host}({address})\nSlurmctldPort={controller}\nSlurmdPort={node}\n\
+             CommunicationParameters=NoCtldInAddrAny,NoInAddrAny\n\
+             AuthType=auth/none\nCredType=cred/none\nSlurmUser={user}\nSlurmdUser={user}\n\
+             ProctrackType=proctrack/linuxproc\nTaskPlugin=task/none\nMpiDefault=none\n\
+             SlurmdParameters=config_overrides\nMailProg=/bin/true\nMessageTimeout=60\n\
+             SelectType=select/cons_tres\nSelectTypeParameters=CR_CPU\n\
+             SchedulerParameters=batch_sched_delay=0,sched_interval=1\n\
+             StateSaveLocation={folder}/state\nSlurmdSpoolDir={folder}/spool\n\
+             SlurmctldPidFile={folder}/slurmctld.pid\nSlurmdPidFile={folder}/slurmd.pid\n\
+             NodeName=node NodeHostname={host} NodeAddr={address} CPUs=4\n\
+             PartitionName=all Nodes=node Default=YES\n"
+        )
+    }
+}
+
+impl Drop for Slurm {
+    /// Jobs are not children of the daemons, so they would outlive them.
+    fn drop(&mut self) {
+        if self.daemons.len() == 2 && self.daemons[0].ended().is_none() {
+            self.run("scancel", &["--partition=all", "--signal=KILL", "--full"]);
+        }
+    }
+}
+
+/// The daemons listen on the address of the machine's name, whatever `slurm.conf` says.
+struct Host {
+    name: Name,
+    /// Whether they get a namespace in which that name is `localhost`.
+    renamed: bool,
+}
+
+struct Name {
+    host: String,
+    address: Ipv4Addr,
+}
+
+impl Host {
+    fn find() -> Self {
+        let probe = Command::new(program("unshare"))
+            .args(["--uts", "true"])
+            .output();
+        let renamed = probe.is_ok_and(|output| output.status.success());
+        let full = if renamed {
+            "localhost".to_owned()
+        } else {
+            printed_by("uname", "-n")
+        };
+        let addresses = (&*full, 0).to_socket_addrs().into_iter().flatten();
+        let mut addresses = addresses.filter_map(|address| match address.ip() {
+            std::net::IpAddr::V4(address) => Some(address),
+            std::net::IpAddr::V6(_) => None,
+        });
+        let address = addresses.next().filter(Ipv4Addr::is_loopback);
+        let address = address.unwrap_or_else(|| {
+            panic!("Slurm would listen beyond loopback: map {full} to 127.0.1.1, or run as root")
+        });
+        let host = full.split('.').next().unwrap_or(&full).to_owned();
+        let name = Name { host, address };
+        Self { name, renamed }
+    }
+
+    fn command(&self, daemon: &str) -> Command {
+        if !self.renamed {
+            return Command::new(program(daemon));
+        }
+        let mut command = Command::new(program("unshare"));
+        command.args([
+            "--uts",
+            "sh",
+            "-c",
+            "hostname localhost && exec \"$0\" \"$@\"",
+        ]);
+        command.arg(program(daemon));
+        command
+    }
+}
+
+fn printed_by(name: &str, flag: &str) -> String {
+    let output = Command::new(program(name)).arg(flag).output();
+    let text = output.expect("it starts").stdout;
+    String::from_utf8_lossy(&text).trim().to_owned()
+}
