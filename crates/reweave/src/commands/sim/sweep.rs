@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use reweave_campaign::batch::Fingerprint;
 use reweave_fabric::{Tables, count};
+use reweave_prove::Certificate;
 use reweave_sim::{Change, Experiment, Loads, Simulation, Sweep};
 use serde::Serialize;
 
@@ -39,8 +40,9 @@ impl Work<'_> {
     fn identify(&self, fingerprint: &mut Fingerprint) {
         fingerprint.add(&(self.experiment, self.loads));
         let stages = self.experiment.events.iter().flat_map(|event| match event {
-            (_, Change::Stages(stages)) => &stages[..],
-            _ => &[],
+            (_, Change::Stages(stages)) => stages.iter().collect(),
+            (_, Change::Plan(plan)) => plan.stages().iter().map(Certificate::tables).collect(),
+            _ => Vec::new(),
         });
         for tables in self.tables.iter().chain(stages) {
             fingerprint.add_tables(tables);
