@@ -17,7 +17,7 @@ use crate::post::Post;
 use crate::ring::Ring;
 use crate::state::State;
 use crate::store::Records;
-use crate::threads::Threads;
+use crate::threads::{TICK, Threads};
 
 /// For one request of the store, which may carry a megabyte.
 pub(crate) const STORE_TIMEOUT: Duration = Duration::from_secs(3);
@@ -50,9 +50,17 @@ impl Member {
         let leadership = Leadership::new(names, rank, keys.clone(), timing);
         let post = Arc::new(Post::new(leadership, ring, Box::new(clock::now)));
         let records = Records::new(Box::new(etcd.with_timeout(STORE_TIMEOUT)), keys);
+        let threads = Threads::start(&post, &etcd, listener);
+        // A manager that started a moment sooner would open with an alarm about its store.
+        let deadline = clock::now() + timing.request_timeout();
+        post.wait_for(|leadership, now| {
+            (leadership.is_connected(now) || now >= deadline)
+                .then_some(())
+                .ok_or(TICK)
+        });
         Ok(Self {
             state: State::new(Arc::clone(&post), records),
-            _threads: Threads::start(&post, &etcd, listener),
+            _threads: threads,
             post,
         })
     }

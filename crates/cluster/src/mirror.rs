@@ -121,16 +121,15 @@ impl Mirror {
 
 impl TablesFile for Mirror {
     fn put(&mut self, tables: &dyn Certificate) -> Result<(), Error> {
-        self.state
-            .write(&[(TABLES, &rwt::encode(tables, tables.starts_from()))], &[])?;
-        self.read_orders()?;
+        let order = rwt::encode(tables, tables.starts_from());
+        // Not the newest serial in etcd, which after a pause may be another leader's.
+        self.given.tables = self.state.write(&[(TABLES, &order)], &[])?;
         self.follow(Some(tables));
         Ok(())
     }
 
     fn reload(&mut self) -> Result<(), Error> {
-        self.state.write(&[(RELOAD, &[])], &[])?;
-        self.read_orders()?;
+        self.given.reload = self.state.write(&[(RELOAD, &[])], &[])?;
         self.follow(None);
         Ok(())
     }
@@ -173,6 +172,10 @@ impl TablesFile for Mirror {
     fn tend(&mut self, local_port: Guid, _role: &Role) -> Result<(), Error> {
         self.port = Some(local_port);
         self.post.with(|leadership, _| leadership.see_fabric());
+        // Each host mends its own file, so the leader is never told that one is spoilt.
+        if self.file.is_spoilt() {
+            self.done.tables = 0;
+        }
         // Without etcd the file stays as it is, and the role says why.
         if self.read_orders().is_ok() {
             self.follow(None);

@@ -42,25 +42,27 @@ impl State {
             .map_err(Error::unavailable)
     }
 
-    pub(crate) fn write(&self, changes: &[(&str, &[u8])], events: &[Event]) -> Result<(), Error> {
+    /// Returns the serial that the changed records have got.
+    pub(crate) fn write(&self, changes: &[(&str, &[u8])], events: &[Event]) -> Result<u64, Error> {
         let term = self.post.with(|leadership, now| {
             leadership
                 .acting(now)
                 .ok_or_else(|| leadership.explain(now))
         });
         let term = term.map_err(Error::unavailable)?;
-        self.read(|records| {
+        let serial = self.read(|records| {
             let mut pages = journal::pages(events);
             let last = pages.pop();
             for page in pages {
                 records.commit(term, &[], Some(page))?;
             }
-            records.commit(term, changes, last)
+            records.commit(term, changes, last)?;
+            Ok(changes.first().map_or(0, |(name, _)| records.serial(name)))
         })?;
         if !changes.is_empty() {
             self.post.change(|leadership, _| leadership.announce());
         }
-        Ok(())
+        Ok(serial)
     }
 }
 
@@ -74,7 +76,7 @@ impl Store for State {
             .iter()
             .map(|(name, bytes)| (*name, &bytes[..]))
             .collect();
-        self.write(&changes, events)
+        self.write(&changes, events).map(drop)
     }
 
     fn journal(&mut self, last: usize) -> Result<Vec<Event>, Error> {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand};
 
-use crate::commands::{campaign, change, elect, live, mcast, report, sim, tables};
+use crate::commands::{campaign, change, cluster, elect, live, mcast, report, sim, tables};
 use crate::output::Answer;
 
 const AFTER_HELP: &str = "\
@@ -50,6 +50,8 @@ enum Command {
     #[command(flatten)]
     Live(live::Command),
     #[command(flatten)]
+    Cluster(cluster::Command),
+    #[command(flatten)]
     Campaign(campaign::Command),
     #[command(flatten)]
     Sim(sim::Command),
@@ -74,6 +76,7 @@ impl Cli {
             Command::Tables(command) => command.run(globals),
             Command::Change(command) => command.run(globals),
             Command::Live(command) => command.run(globals),
+            Command::Cluster(command) => command.run(globals),
             Command::Campaign(command) => command.run(globals),
             Command::Sim(command) => command.run(globals),
             Command::Mcast(command) => command.run(globals),

@@ -82,7 +82,7 @@ impl Leadership {
             }
         };
         let managers: Vec<_> = self.names.iter().enumerate().map(manager).collect();
-        let remarks = managers.iter().filter_map(ManagerStatus::remark);
+        let remarks = managers.iter().flat_map(ManagerStatus::remarks);
         let unattended = view.and(self.unattended).map(|port| {
             format!("no manager runs at the master OpenSM's port {port}, so no stage can count")
         });
@@ -104,15 +104,19 @@ impl Leadership {
 }
 
 impl ManagerStatus {
-    fn remark(&self) -> Option<String> {
+    fn remarks(&self) -> Vec<String> {
         let name = &self.name;
-        Some(match (self.ready, &self.file_error, &self.ring_error) {
-            (Some(false), ..) => format!("{name} is not ready"),
-            (_, Some(error), _) => {
-                format!("{name} cannot keep OpenSM's file: {}", printable(error))
-            }
-            (.., Some(error)) => format!("{name} is off the ring: {error}"),
-            _ => return None,
-        })
+        if self.ready == Some(false) {
+            return vec![format!("{name} is not ready")];
+        }
+        let ring = self
+            .ring_error
+            .iter()
+            .map(|error| format!("{name} is off the ring: {error}"));
+        let file = self
+            .file_error
+            .iter()
+            .map(|error| format!("{name} has trouble with its OpenSM: {}", printable(error)));
+        ring.chain(file).collect()
     }
 }

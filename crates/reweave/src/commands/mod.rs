@@ -2,6 +2,7 @@
 
 pub(crate) mod campaign;
 pub(crate) mod change;
+pub(crate) mod cluster;
 pub(crate) mod elect;
 pub(crate) mod live;
 pub(crate) mod mcast;

@@ -16,6 +16,7 @@ use tempfile::TempDir;
 
 use super::flags::{PortFlags, WriteFlags, file_of, token};
 use crate::cli::Globals;
+use crate::commands::cluster::ClusterFlags;
 use crate::output::{self, Answer};
 
 #[derive(Debug, Args)]
@@ -33,6 +34,8 @@ pub(crate) struct Serve {
     token_file: Option<PathBuf>,
     #[command(flatten)]
     port: PortFlags,
+    #[command(flatten)]
+    cluster: ClusterFlags,
 }
 
 impl Serve {
@@ -42,7 +45,7 @@ impl Serve {
             "--write needs --tables FILE, the file that OpenSM loads, or OpenSM would undo each repair"
         );
         let mut settings = self.writing.settings(self.port.config()?, globals)?;
-        settings.name = host_name();
+        settings.name = self.cluster.name.clone().unwrap_or_else(host_name);
         let token = self.token_file.as_deref().map(token).transpose()?;
         let stop = stop_on_signals()?;
         let subnet = self.port.open(&settings.config)?;
@@ -58,6 +61,7 @@ impl Serve {
             store: Box::new(store),
             authority: Arc::new(Solo),
         };
+        let (parts, _membership) = self.cluster.join(&settings.name, &state, parts)?;
         let service = Service::new(Manager::new(settings, parts));
         let _listening = self.listen(&service, &state, token)?;
         service.run(&stop, |event| show(event, globals))?;

@@ -1,0 +1,58 @@
+//! `reweave migrate`.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use reweave_cluster::{Config, Migrated, migrate};
+use reweave_fabric::count;
+use reweave_manager::EmbeddedStore;
+use serde::Serialize;
+
+use super::folder;
+use crate::cli::Globals;
+use crate::output::{self, Answer};
+
+#[derive(Debug, Args)]
+pub(crate) struct Migrate {
+    /// The single manager's state folder
+    #[arg(long, env = "REWEAVE_STATE", value_name = "DIR")]
+    state: PathBuf,
+    /// The TOML file that lists the managers and their etcd
+    #[arg(long, env = "REWEAVE_CLUSTER", value_name = "FILE")]
+    cluster: PathBuf,
+}
+
+#[derive(Serialize)]
+struct Outcome(Migrated);
+
+impl Migrate {
+    pub(super) fn run(self, globals: &Globals) -> Result<Answer> {
+        let (config, shown) = (Config::read(&self.cluster)?, self.state.display());
+        ensure!(self.state.is_dir(), "there is no state folder {shown}");
+        let mark = folder::mark_of(&self.state);
+        ensure!(
+            !mark.exists(),
+            "the state of {shown} is in etcd already; to copy its old contents anyway, remove {}",
+            mark.display()
+        );
+        let mut store = EmbeddedStore::open(&self.state)?;
+        let migrated =
+            migrate(&mut store, &config).with_context(|| format!("cannot move {shown}"))?;
+        folder::mark(&self.state)?;
+        output::emit(globals, &Outcome(migrated))?;
+        Ok(Answer::Yes)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (bytes, events) = (count(self.0.bytes), count(self.0.events));
+        writeln!(
+            f,
+            "moved into etcd: the drains and tables ({bytes} bytes), and {events} journal entries"
+        )?;
+        writeln!(f, "now start each manager with --cluster")
+    }
+}
