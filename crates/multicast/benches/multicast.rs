@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use reweave_fabric::{AdapterId, Endpoint, Fabric, Part, State, count};
+use reweave_fabric::{AdapterId, Endpoint, Fabric, Part, Port, State, count};
 use reweave_multicast::{Copies, Group, Header, Mlid, Ports, Tree, check, mend, step};
 use reweave_prove::{Certificate, Ledger, Scope};
 use reweave_route::{Options, route};
@@ -89,7 +89,7 @@ fn headers() {
         }
         let mut copies = Copies::with_room(2 * HOSTS);
         let mut take = |(ports, header, _): &(Ports, Header, usize)| {
-            let live = |port| black_box(port).0 > 0;
+            let live = |port: Port| black_box(port).0 > 0;
             step(tree.geometry(), ports, live, header.bits(), 7, &mut copies).expect("a step");
             black_box(&copies);
         };
@@ -139,7 +139,7 @@ fn trees() {
         "random:128,degree=8,hosts=8,seed=1",
     ] {
         let (fabric, mut random) = (fabric(spec), Seeded::new(1));
-        let group = |(mlid, number)| {
+        let group = |(mlid, number): (Mlid, usize)| {
             let members = fabric
                 .adapter_ids()
                 .filter(|_| random.below(number * number) == 0);
@@ -148,7 +148,7 @@ fn trees() {
                 members.filter_map(|host| fabric.home(Endpoint::Adapter(host))),
             )
         };
-        let groups: Vec<_> = Mlid::all().zip(1..=16).map(group).collect();
+        let groups: Vec<_> = Mlid::all().zip(1..=16_usize).map(group).collect();
         let hosts = count(fabric.adapters().len());
         let Some((trees, build, prove)) = find(&fabric, &groups) else {
             println!("| `{spec}` | {hosts} | none found | | |");
