@@ -32,15 +32,19 @@ fn fabric(spec: &str) -> Fabric {
     spec.build().expect("a fabric")
 }
 
-/// The nanoseconds for each of `items`, in the quickest of several passes over all of them.
+/// The mean nanoseconds for each of `items`. Each slice of them counts with its quickest pass, which
+/// leaves out the time that other processes take.
 fn time<T>(items: &[T], mut work: impl FnMut(&T)) -> f64 {
-    let (mut best, started) = (Duration::MAX, Instant::now());
-    while started.elapsed() < Duration::from_millis(400) {
-        let pass = Instant::now();
-        items.iter().for_each(&mut work);
-        best = best.min(pass.elapsed());
+    let slices = items.chunks(items.len().div_ceil(50));
+    let (mut best, started) = (vec![Duration::MAX; slices.len()], Instant::now());
+    while started.elapsed() < Duration::from_millis(600) {
+        for (slice, best) in slices.clone().zip(&mut best) {
+            let pass = Instant::now();
+            slice.iter().for_each(&mut work);
+            *best = pass.elapsed().min(*best);
+        }
     }
-    best.as_secs_f64() * 1e9 / items.len() as f64
+    best.iter().sum::<Duration>().as_secs_f64() * 1e9 / items.len() as f64
 }
 
 fn against(value: f64, decimals: usize, target: Option<f64>) -> String {

@@ -250,6 +250,17 @@ impl Tier {
         fixed as usize + count * self.list_width(largest) as usize
     }
 
+    /// The bits that hand a subtree over to `count` of its branches: a step, or a fork.
+    #[inline]
+    pub(crate) fn handover_bits(&self, count: u32) -> u32 {
+        let fork = STOP_BITS + self.count_bits + count * self.child_bits(count);
+        if count == 1 {
+            1 + self.branch_bits
+        } else {
+            fork
+        }
+    }
+
     /// The bits with which each of `count` child records names its branch.
     #[inline]
     pub(crate) fn child_bits(&self, count: u32) -> u32 {

@@ -10,6 +10,7 @@ use thiserror::Error;
 use super::Tree;
 use super::nest::{Below, Subtree};
 use crate::Header;
+use crate::address::Tier;
 use crate::address::layout::{Front, Kind, PREFIX_BITS, STOP_BITS};
 
 /// A group that has no header.
@@ -169,6 +170,13 @@ impl<'a> Encoder<'a> {
         if subtree.level == 0 || body <= 1 + tier.branch_bits as usize {
             return stop + body;
         }
+        // In a regular tree, each step down to a lone host costs more than it saves of its number.
+        let is_dense = tier.span <= 64 && members.len() >= 8;
+        if !tier.is_sized()
+            && (members.len() == 1 || is_dense && self.least(subtree, members) == stop + body)
+        {
+            return stop + body;
+        }
 
         let (mut count, mut below) = (0, 0);
         for (_, target, share) in shares(subtree, members) {
@@ -178,16 +186,47 @@ impl<'a> Encoder<'a> {
                 Below::Subtree(child) => self.choose(self.tree.nest.subtree(child), share),
             };
         }
-        let own = match count {
-            1 => 1 + tier.branch_bits,
-            _ => STOP_BITS + tier.count_bits + count * tier.child_bits(count),
-        };
+        let own = tier.handover_bits(count);
         if below + (own as usize) < stop + body {
             self.choices[mark] = Choice::Branches(count);
             return below + own as usize;
         }
         self.choices.truncate(mark + 1);
         stop + body
+    }
+
+    /// What [`Self::choose`] returns for a regular subtree of up to 64 hosts, without the choices.
+    /// Going level by level over flat arrays is several times quicker where members lie at random.
+    fn least(&self, subtree: &Subtree, members: &[u32]) -> usize {
+        let (geometry, mut width) = (&self.tree.geometry, subtree.hosts as usize);
+        let region = |tier: &Tier, count: u32| {
+            let body = tier.string_bits(0).min(tier.list_bits(count as usize, 0)) as u32;
+            u32::from(count > 0) * STOP_BITS + u32::from(count > 0 && count < tier.span) * body
+        };
+        // For each subtree of a level, from the hosts up: its members, and the bits of its record.
+        let (mut counts, mut bits) = ([0; 64], [0; 64]);
+        for member in members {
+            counts[(member - subtree.first) as usize] = 1;
+        }
+        for level in 0..=subtree.level {
+            let tier = geometry.tier(level);
+            let fan = tier.fan as usize;
+            width /= fan;
+            for place in 0..width {
+                let (mut count, mut branches, mut below) = (0, 0, 0);
+                for child in place * fan..(place + 1) * fan {
+                    count += counts[child];
+                    branches += u32::from(counts[child] > 0);
+                    below += bits[child];
+                }
+                let forked = match level {
+                    0 => u32::MAX,
+                    _ => tier.handover_bits(branches) + below,
+                };
+                (counts[place], bits[place]) = (count, region(tier, count).min(forked));
+            }
+        }
+        bits[0] as usize
     }
 
     fn write(
