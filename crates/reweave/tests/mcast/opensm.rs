@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::process::{Command, Stdio};
 
-use reweave_testkit::{Ibsim, OpenSm, Reweave, program};
+use reweave_testkit::{Ibsim, OpenSm, Reweave, Run, program};
 use serde_json::Value;
 
 use crate::reweave;
@@ -38,15 +38,15 @@ fn memberships(groups: &[Vec<u64>]) -> String {
 }
 
 /// A running subnet, with its capture and OpenSM's dumps in the folder of `cli`.
-pub(crate) struct Subnet {
-    pub(crate) cli: Reweave,
+struct Subnet {
+    cli: Reweave,
     opensm: OpenSm,
-    pub(crate) sim: Ibsim,
+    sim: Ibsim,
 }
 
 impl Subnet {
     /// OpenSM loads Reweave's unicast tables, and makes the multicast trees by itself.
-    pub(crate) fn start(spec: &str, groups: &[Vec<u64>]) -> Self {
+    fn start(spec: &str, groups: &[Vec<u64>]) -> Self {
         let cli = reweave();
         let sim = Ibsim::start(cli.run(&format!("gen {spec}")).exits(0).stdout);
         cli.run(&format!("route {spec} -o ours.lfts")).exits(0);
@@ -117,7 +117,7 @@ impl Subnet {
 }
 
 /// Every `step`th host from `first`.
-pub(crate) fn groups(hosts: u64, patterns: &[(u64, usize)]) -> Vec<Vec<u64>> {
+fn groups(hosts: u64, patterns: &[(u64, usize)]) -> Vec<Vec<u64>> {
     patterns
         .iter()
         .map(|&(first, step)| (first..hosts).step_by(step).collect())
@@ -192,4 +192,24 @@ fn the_switches_own_tables_give_the_verdict_of_the_dump() {
         subnet.cli.write("read", text);
         assert_eq!(subnet.verify("read")["multicast"], expected);
     }
+}
+
+#[test]
+fn a_live_fabric_brings_its_groups_to_verify_and_drain() {
+    let subnet = Subnet::start("mesh:4x4", &groups(16, &[(0, 1), (1, 3), (0, 15), (14, 1)]));
+    let live = |line: &str| {
+        let mut command = subnet.sim.command(env!("CARGO_BIN_EXE_reweave"));
+        Run::from(command.args(line.split_whitespace()).output().unwrap()).json()
+    };
+    let (verified, dumped) = (
+        live("verify live live --json"),
+        subnet.verify("opensm.mcfdbs"),
+    );
+    assert_eq!(verified["multicast"]["groups"][3]["members"], 2);
+    assert_eq!(verified["multicast"], dumped["multicast"]);
+    assert_eq!(verified["deadlock_free"], dumped["deadlock_free"]);
+
+    let drained = live("drain live live (0,0) --json");
+    let crossing = drained["multicast_groups"].as_array().unwrap();
+    assert!(crossing.contains(&"0xc003".into()) && !crossing.contains(&"0xc004".into()));
 }

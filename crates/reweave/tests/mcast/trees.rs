@@ -95,3 +95,14 @@ fn members_on_two_islands_are_a_no() {
     let run = reweave().run("mcast tree mesh:3x2 --to all --down (1,0) --down (1,1)");
     run.exits(1).prints("SPLIT over 2 islands");
 }
+
+#[test]
+fn a_drain_lists_the_groups_that_cross_the_part() {
+    let cli = with_groups();
+    let drain = |part: &str| {
+        let line = format!("drain {BRIDGE} old.rwt {part} --multicast old.mcfdbs --json");
+        cli.run(&line).json()["multicast_groups"].clone()
+    };
+    assert_eq!(drain("leaf(0,0)"), json!(["0xc000", "0xc001"]));
+    assert_eq!(drain("leaf(2,1)"), json!(["0xc000"]));
+}

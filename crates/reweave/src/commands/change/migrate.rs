@@ -46,7 +46,7 @@ impl Migrate {
                 planner.plan_to(&new.tables)
             }
         };
-        present(&new.fabric, plan, busy, &self.destination, globals)
+        present(&new.fabric, plan, busy, &self.destination, None, globals)
     }
 }
 

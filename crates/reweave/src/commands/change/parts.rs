@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use reweave_fabric::{AdapterKind, Fabric, Part, Routing, State};
 use reweave_formats::tables::Laid;
+use reweave_multicast::Group;
 use reweave_repair::{Planner, cut_off};
 
 use super::folder::{Destination, tables_at};
@@ -13,6 +14,7 @@ use super::migrate::read_on;
 use super::summary::{Refusal, present};
 use crate::cli::Globals;
 use crate::commands::live::Order;
+use crate::commands::mcast::MulticastFlag;
 use crate::commands::tables::proof::ScopeFlag;
 use crate::output::{self, Answer};
 use crate::{input, progress};
@@ -52,6 +54,8 @@ pub(crate) struct Drain {
     /// Drain even if switching the parts off would cut other hosts off
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    multicast: MulticastFlag,
     #[command(flatten)]
     order: Order,
 }
@@ -100,6 +104,7 @@ impl Subject {
         before: Routing,
         after: &Fabric,
         rebalance: bool,
+        multicast: Option<(&[Group], &[Part])>,
         globals: &Globals,
     ) -> Result<Answer> {
         let busy = progress::spinner("planning");
@@ -112,7 +117,7 @@ impl Subject {
                 planner.plan(after)
             }
         };
-        present(&was, plan, busy, &self.destination, globals)
+        present(&was, plan, busy, &self.destination, multicast, globals)
     }
 }
 
@@ -137,14 +142,22 @@ impl Repair {
     pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
         let (laid, parts) = self.subject.read(globals)?;
         let after = laid.routing.fabric.with_state(&parts, State::Down);
-        self.subject
-            .plan(as_routed(&laid), &after, has_new_cables(&laid), globals)
+        self.subject.plan(
+            as_routed(&laid),
+            &after,
+            has_new_cables(&laid),
+            None,
+            globals,
+        )
     }
 }
 
 impl Drain {
     pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
         if let Some(parts) = self.subject.ordered(&self.order)? {
+            if self.multicast.is_given() {
+                bail!("--multicast is for a plan, made from FABRIC and TABLES");
+            }
             return self.order.drain(&parts, globals);
         }
         if self.subject.parts.is_empty() {
@@ -175,7 +188,11 @@ impl Drain {
                 "switching the parts off will cut off {names}; until then their traffic still crosses them"
             ));
         }
-        self.subject.plan(as_routed(&laid), &after, false, globals)
+        let arguments = (&*self.subject.fabric, self.subject.tables.as_slice());
+        let groups = self.multicast.groups(now, arguments)?;
+        let multicast = groups.as_deref().map(|groups| (groups, &parts[..]));
+        self.subject
+            .plan(as_routed(&laid), &after, false, multicast, globals)
     }
 }
 
@@ -226,6 +243,7 @@ impl Restore {
             before,
             &now.with_state(&parts, State::Up),
             rebalance,
+            None,
             globals,
         )
     }

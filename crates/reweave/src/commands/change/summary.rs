@@ -5,12 +5,14 @@ use std::time::Instant;
 
 use anyhow::Result;
 use reweave_fabric::{Fabric, Lid, Part, count};
+use reweave_multicast::Group;
 use reweave_prove::{Assurance, Certificate, SafeStage};
 use reweave_repair::{Method, Plan, PlanError, Summary};
 use serde::Serialize;
 
 use super::folder::Destination;
 use crate::cli::Globals;
+use crate::commands::mcast::{Crossing, GroupProof};
 use crate::commands::tables::proof::Proof;
 use crate::commands::tables::summary::{Named, row, rows, some};
 use crate::output::{self, Answer};
@@ -19,12 +21,14 @@ use crate::progress::Progress;
 /// The most parts of one kind that the text lists.
 const LISTED: usize = 8;
 
-/// Makes a plan, writes it and prints its summary. `before` is the fabric that it starts from.
+/// Makes a plan, writes it and prints its summary. `before` is the fabric that it starts from, and
+/// `multicast` the groups that stay as they are, with the parts that are drained under them.
 pub(super) fn present(
     before: &Fabric,
     plan: impl FnOnce() -> Result<Plan, PlanError>,
     busy: Progress,
     destination: &Destination,
+    multicast: Option<(&[Group], &[Part])>,
     globals: &Globals,
 ) -> Result<Answer> {
     let started = Instant::now();
@@ -45,6 +49,12 @@ pub(super) fn present(
     destination.write(&plan)?;
     let mut report = Report::of(before, &plan);
     report.plan_seconds = Some(seconds);
+    if let Some((groups, parts)) = multicast {
+        let (end, scope) = (plan.end(), plan.verdict().scope);
+        let proof = GroupProof::of(end.fabric(), end.tables(), scope, groups);
+        report.proof = report.proof.with_groups(Some(proof));
+        report.multicast_groups = Some(Crossing::of(before, groups, parts));
+    }
     report.written = Some(match &destination.output {
         Some(folder) => folder.display().to_string(),
         None => "nothing; give -o DIR to keep the plan".to_owned(),
@@ -70,6 +80,9 @@ pub(super) struct Report {
     /// The destinations that the plan interrupts.
     interrupted: Vec<Named>,
     steps: Vec<Step>,
+    /// The groups that cross the drained parts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    multicast_groups: Option<Crossing>,
     #[serde(flatten)]
     proof: Proof,
     #[serde(skip)]
@@ -118,6 +131,7 @@ impl Report {
                 .map(|owner| Named::of(fabric, owner.into()))
                 .collect(),
             steps: plan.stages().iter().map(Step::of).collect(),
+            multicast_groups: None,
             proof: Proof::of(fabric, plan.verdict()),
             written: None,
         }
@@ -264,6 +278,9 @@ impl fmt::Display for Report {
             ),
         )?;
         self.proof.fmt(f)?;
+        self.multicast_groups
+            .iter()
+            .try_for_each(|groups| groups.fmt(f))?;
         self.written
             .iter()
             .try_for_each(|written| row(f, "wrote", written))

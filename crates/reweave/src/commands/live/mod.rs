@@ -11,7 +11,7 @@ mod status;
 use anyhow::Result;
 use clap::Subcommand;
 
-pub(crate) use self::argument::{LIVE, assumptions, fabric, tables};
+pub(crate) use self::argument::{LIVE, assumptions, fabric, tables, with_subnet};
 pub(crate) use self::remote::{Order, Remote};
 use crate::cli::Globals;
 use crate::output::Answer;

@@ -139,7 +139,11 @@ impl Tree {
 
     /// The given groups, and last the new one, whose MLID it returns too.
     fn groups(&self, fabric: &Fabric) -> Result<(Vec<Group>, Option<Mlid>)> {
-        let (mut groups, to) = match (self.multicast.groups(fabric)?, &self.to) {
+        let (mut groups, to) = match (
+            self.multicast
+                .groups(fabric, (&self.fabric, &self.tables))?,
+            &self.to,
+        ) {
             (None, None) => bail!("give --to HOSTS for a new group, or --multicast FILE to mend"),
             (Some(groups), None) => return Ok((groups, None)),
             (groups, Some(to)) => (groups.unwrap_or_default(), to),

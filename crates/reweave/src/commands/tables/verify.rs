@@ -59,7 +59,9 @@ impl Verify {
         }
         let laid = input::quiet_routing(&self.fabric, &self.tables, globals)?;
         let Routing { fabric, tables, .. } = &laid.routing;
-        let groups = self.multicast.groups(fabric)?;
+        let groups = self
+            .multicast
+            .groups(fabric, (&self.fabric, &self.tables))?;
         let busy = progress::spinner("proving");
         let verdict = reweave_prove::verify(fabric, tables, self.scope.scope());
         let groups = groups.map(|groups| GroupProof::of(fabric, tables, verdict.scope, &groups));
