@@ -110,6 +110,8 @@ pub(crate) struct Rollout {
     /// When the wait for OpenSM began, or its last sweep in that wait.
     since: Duration,
     next_reading: Duration,
+    /// OpenSM's count of reads when the stage's file was put.
+    reads: u64,
 }
 
 impl Rollout {
@@ -126,6 +128,7 @@ impl Rollout {
             attempts: 0,
             since: Duration::ZERO,
             next_reading: Duration::ZERO,
+            reads: 0,
         }
     }
 
@@ -205,7 +208,7 @@ impl Rollout {
         // From here on OpenSM may write them too.
         wires.held.unknown.extend(&self.blocks);
         wires.file.put(stage)?;
-        (self.since, self.next_reading) = (now, now);
+        (self.since, self.next_reading, self.reads) = (now, now, wires.sweeps.uptake.reads);
         match wires.settings.via {
             Via::Direct => (self.phase, self.unsent) = (Phase::Write, self.blocks.clone()),
             Via::OpenSm => {
@@ -245,7 +248,10 @@ impl Rollout {
         wires: &mut Wires<'_>,
     ) -> Result<Progress, Error> {
         let (sweeps, via, fabric) = (wires.sweeps, wires.settings.via, stage.fabric());
-        let uploaded = sweeps.uptake.current && !sweeps.uptake.reading && sweeps.is_still();
+        // An OpenSM that cannot reach a switch sweeps again and again, and is never still. The first
+        // read to end may be of an older file, and the third shows that the second's sweep is over.
+        let repeats = sweeps.uptake.reads.wrapping_sub(self.reads) >= 3;
+        let uploaded = sweeps.uptake.current && (sweeps.is_still() || repeats);
         if !sweeps.none_is_stale() || via == Via::OpenSm && !uploaded || now < self.next_reading {
             return Ok(self.await_opensm(now, wires));
         }

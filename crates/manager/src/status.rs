@@ -42,6 +42,8 @@ pub struct Status {
     pub activity: Activity,
     /// Whether the switches hold proved tables for the fabric as it is, drains included.
     pub settled: bool,
+    /// When it last polled the switches, in seconds since 1970. All else here is as of then.
+    pub observed: f64,
     /// Whether it leads.
     pub leader: bool,
     /// Whether it was started with the right to write.

@@ -30,6 +30,7 @@ pub(crate) struct Discovery<'a> {
 impl Discovery<'_> {
     pub(crate) fn run(mut self) -> Result<Map, Error> {
         let (mut map, first) = self.start()?;
+        map.first = first.1.guid;
         let mut leads = BTreeMap::from([(first.1.guid, vec![first])]);
         while !leads.is_empty() {
             // One lead for each switch at a time; the others are for when that one fails.
@@ -82,9 +83,9 @@ impl Discovery<'_> {
         let port: Option<PortInfo> =
             self.ask_each(std::slice::from_ref(&local), Attribute::PortInfo)?[0];
         let map = Map {
-            chips: BTreeMap::new(),
             local_port: local.1.port_guid,
             sm_lid: port.ok_or(Error::NoAnswer)?.sm_lid,
+            ..Map::default()
         };
         if local.1.kind == NodeKind::Switch {
             return Ok((map, local));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use reweave_fabric::{
     Adapter, AdapterKind, Address, BuildError, Endpoint, Fabric, FabricBuilder, Guid, Lid, Node,
-    Part, Peer, Port, Rate, State, Switch,
+    Part, Port, Rate, State, Switch,
 };
 
 use crate::Error;
@@ -106,6 +106,8 @@ impl Chip {
 pub(crate) struct Map {
     pub(crate) chips: BTreeMap<Guid, Chip>,
     pub(crate) local_port: Guid,
+    /// The switch that the local port is on.
+    pub(crate) first: Guid,
     pub(crate) sm_lid: Lid,
 }
 
@@ -153,18 +155,45 @@ impl Map {
             built => built,
         };
         let fabric = fabric.map_err(Error::Contradiction)?;
-        let unready = fabric.parts().filter(|&part| {
-            !has_lids(&fabric, part) || (started && !self.is_active(&fabric, part))
-        });
         let silent = self.chips.iter().filter(|(_, chip)| chip.route.is_none());
         Ok(Sighting {
-            fabric: fabric.with_state(&unready.collect::<Vec<_>>(), State::Down),
+            fabric: self.with_unready_down(&fabric, started),
             local_port: self.local_port,
             silent: silent.map(|(&guid, _)| guid).collect(),
             unexplored: self.unexplored(),
             waiting: self.has_link(LinkState::Trained),
             lifetime: self.chips.values().filter_map(|c| c.info.lifetime()).max(),
         })
+    }
+
+    fn with_unready_down(&self, fabric: &Fabric, started: bool) -> Fabric {
+        let unready = fabric
+            .parts()
+            .filter(|&part| !has_lids(fabric, part) || (started && !self.is_active(fabric, part)));
+        let fabric = fabric.with_state(&unready.collect::<Vec<_>>(), State::Down);
+        // Directed routes reach a switch sooner than data does.
+        let islands = fabric.islands();
+        let here = fabric
+            .switch_by_guid(self.first)
+            .and_then(|first| islands.of_switch(first));
+        let beyond = fabric
+            .switch_ids()
+            .filter(|&switch| islands.of_switch(switch) != here);
+        let fabric = fabric.with_state(&beyond.map(Part::Switch).collect::<Vec<_>>(), State::Down);
+        // What hangs on a switch that is down has no fault of its own.
+        let excused = fabric.out_of_service().filter(|&(part, _)| match part {
+            Part::Switch(_) => false,
+            Part::Cable(id) => {
+                let ends = [fabric.channel(id).from, fabric.channel(id).to];
+                ends.into_iter()
+                    .any(|switch| !fabric.switch_is_live(switch))
+            }
+            Part::Adapter(id) => {
+                let home = fabric.home(Endpoint::Adapter(id));
+                home.is_some_and(|(switch, _)| !fabric.switch_is_live(switch))
+            }
+        });
+        fabric.with_states(excused.map(|(part, _)| (part, State::Up)))
     }
 
     fn unexplored(&self) -> Vec<(Guid, Port)> {
@@ -184,9 +213,7 @@ impl Map {
         let chip = |switch| &self.chips[&fabric.switch(switch).guid];
         let active = |switch, port| chip(switch).state(port) == LinkState::Active;
         match part {
-            Part::Switch(switch) => chip(switch)
-                .cabled()
-                .any(|(port, _)| fabric.peer(switch, port) != Peer::Open && active(switch, port)),
+            Part::Switch(_) => true,
             Part::Cable(channel) => {
                 let channel = fabric.channel(channel);
                 active(channel.from, channel.port) && active(channel.to, channel.to_port)

@@ -28,6 +28,7 @@ impl Manager {
             name: self.settings.name.clone(),
             activity,
             settled: activity == Activity::Settled,
+            observed: self.watch.observed.as_secs_f64(),
             leader: self.log.term.is_some(),
             write: self.settings.write,
             via: self.settings.via,

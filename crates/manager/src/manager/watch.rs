@@ -25,6 +25,8 @@ pub(super) struct Watch {
     pub(super) hurry: bool,
     /// When the last survey of either kind began.
     pub(super) surveyed: Duration,
+    /// When the last poll or survey began whose findings have been taken in.
+    pub(super) observed: Duration,
     unready_since: Option<Duration>,
     pub(super) silent_since: BTreeMap<Guid, Duration>,
 }
@@ -60,6 +62,9 @@ impl Manager {
             let pulse = self.parts.io.poll()?;
             self.watch.next_poll = now + self.settings.config.watch.links;
             due = pulse.changed;
+            if !due {
+                self.watch.observed = now;
+            }
             if let Some(picture) = self.picture.as_mut().filter(|_| !pulse.resized.is_empty()) {
                 picture.doubt_switches(&pulse.resized);
             }
@@ -108,6 +113,7 @@ impl Manager {
             }
             self.absorb(now)?;
         }
+        self.watch.observed = now;
         self.log.alarm(Trouble::Fabric, None);
         Ok(())
     }

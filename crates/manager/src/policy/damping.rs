@@ -37,14 +37,19 @@ impl Policy {
             self.notes.extend(Note::about("up", fabric, &parts, &what));
         }
 
+        // The links of a switch that is coming back do not all come up at the same instant either.
+        let shaky = self
+            .ledger
+            .outages
+            .iter()
+            .filter(|o| matches!(o.phase, Phase::Held { .. }));
+        let shaky: Vec<Key> = shaky.map(|outage| outage.part).collect();
         let failed = fabric
             .out_of_service()
-            .filter(|&(_, state)| state == State::Down);
-        let failed = failed
-            .map(|(part, _)| part)
-            .filter(|part| !down.contains(part));
+            .filter(|(part, state)| *state == State::Down && !down.contains(part));
+        let failed = failed.filter_map(|(part, _)| Some((part, Key::of(fabric, part)?)));
         let (parts, keys): (Vec<Part>, Vec<Key>) = failed
-            .filter_map(|part| Some((part, Key::of(fabric, part)?)))
+            .filter(|(_, key)| !shaky.iter().any(|&switch| key.hangs_on(switch)))
             .unzip();
         for key in keys {
             self.ledger.outages.retain(|outage| {
