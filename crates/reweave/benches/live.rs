@@ -1,3 +1,212 @@
-//! The live benchmark.
+//! From a leaf's failure to mended tables, by the manager and by OpenSM's own engines, on ibsim.
+//! And what the manager costs while nothing happens.
 
-fn main() {}
+#[expect(dead_code, reason = "the tests use the rest")]
+#[path = "../tests/live/lab.rs"]
+mod lab;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::thread::sleep;
+use std::time::{Duration, Instant, SystemTime};
+
+use reweave_fabric::{Fabric, State, Tables, count};
+use reweave_formats::tables;
+use reweave_prove::{Scope, verify};
+use reweave_testkit::wait_until;
+
+use crate::lab::{Lab, out};
+
+const BRIDGE: &str = "bridge:33x6,planes=2,hosts=8";
+const TREE: &str = "fattree:levels=3,radix=24";
+/// Neither changes a repair. The second brings a whole discovery into the idle half minute.
+const CONFIG: &str = "damping = { quiet = 0.1, longest = 0.1 }\nwatch.survey = 30";
+const IDLE: Duration = Duration::from_secs(30);
+const REPAIR_TARGET: f64 = 1.0;
+const IDLE_TARGET: f64 = 5.0;
+
+struct Case {
+    spec: &'static str,
+    leaf: &'static str,
+    engines: &'static [&'static str],
+    runs: usize,
+}
+
+const CASES: [Case; 2] = [
+    Case {
+        spec: BRIDGE,
+        leaf: "leaf(13,2)",
+        engines: &["dor", "nue"],
+        runs: 5,
+    },
+    Case {
+        spec: TREE,
+        leaf: "leaf(13,2)",
+        engines: &["ftree"],
+        runs: 1,
+    },
+];
+
+fn verdict(met: bool) -> &'static str {
+    if met { "met" } else { "MISSED" }
+}
+
+fn held(lab: &Lab) -> Tables {
+    let dump = lab.tool("dump_fts", "-n");
+    tables::read("dump_fts", dump.as_bytes(), &lab.fabric)
+        .unwrap()
+        .routing
+        .tables
+}
+
+/// The blocks that differ on the switches that are left, and what the prover says of the end.
+fn outcome(lab: &Lab, leaf: &str, before: &Tables) -> String {
+    let (fabric, after): (Fabric, _) = (
+        lab.fabric.with_state(&[lab.part(leaf)], State::Down),
+        held(lab),
+    );
+    let changes = before
+        .changes(&after)
+        .filter(|change| fabric.switch_is_live(change.switch));
+    let blocks: BTreeSet<_> = changes
+        .map(|change| (change.switch, change.lid.block()))
+        .collect();
+    let proof = verify(&fabric, &after, Scope::Adapters);
+    let word = match (proof.deadlock_free(), proof.lost_pairs, proof.holds()) {
+        (false, ..) => "**credit loop**",
+        (_, 1.., _) => "**pairs lost**",
+        (.., false) => "routes of switches lost",
+        (.., true) => "proved",
+    };
+    format!(
+        "{} | {word} | {}",
+        count(blocks.len()),
+        count(proof.max_load)
+    )
+}
+
+/// The processor time of a process, in the kernel's hundredths of a second.
+fn ticks(pid: u32) -> f64 {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+    let fields = stat.rsplit_once(") ").unwrap().1.split(' ');
+    fields
+        .skip(11)
+        .take(2)
+        .map(|ticks| ticks.parse::<f64>().unwrap())
+        .sum()
+}
+
+/// Waits until OpenSM has swept and the manager has read everything back after it.
+fn rest(lab: &mut Lab) {
+    let pids = [lab.opensm().process().pid(), lab.manager().pid()];
+    let used = || pids.into_iter().map(ticks).sum::<f64>();
+    wait_until("all to be quiet", || {
+        let before = used();
+        sleep(Duration::from_millis(700));
+        (used() - before < 12.0).then_some(())
+    });
+}
+
+fn unix_time() -> f64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64()
+}
+
+/// The seconds from the failure until the last stage has read back, less the pauses, and those.
+fn repair(lab: &mut Lab, leaf: &str) -> (f64, f64) {
+    let start = unix_time();
+    lab.tell("Unlink", leaf, "");
+    // The time is the journal's, so there is no need to disturb the manager by asking.
+    sleep(Duration::from_secs(1));
+    let status = lab.settled(|status| out(status, State::Down) == 1);
+    let end = lab.events("settled").pop().unwrap().time;
+    let pauses = status.totals.last_pause_seconds.unwrap();
+    (end - start - pauses, pauses)
+}
+
+/// Prints the manager's row. Returns its share of a core while idle, if that is wanted.
+fn by_the_manager(case: &Case) -> Option<f64> {
+    let mut lab = Lab::managed(case.spec, "--via direct", CONFIG);
+    let (before, mut times, mut last) = (held(&lab), Vec::new(), String::new());
+    for run in 0..case.runs {
+        if run > 0 {
+            lab.tell("ReLink", case.leaf, "");
+            lab.settled(|status| status.out_of_service.is_empty());
+            sleep(Duration::from_secs(1));
+        }
+        rest(&mut lab);
+        times.push(repair(&mut lab, case.leaf));
+        last = outcome(&lab, case.leaf, &before);
+        assert!(last.contains("proved"), "{last}");
+    }
+    times.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let ((median, pauses), (worst, _)) = (times[times.len() / 2], times[times.len() - 1]);
+    let (spec, runs) = (case.spec, case.runs);
+    let target = match spec {
+        BRIDGE => format!(
+            "worst of {runs}: {worst:.2}, under {REPAIR_TARGET}: {}",
+            verdict(worst < REPAIR_TARGET)
+        ),
+        _ => String::new(),
+    };
+    println!(
+        "| `{spec}` | Reweave, `--via direct` | {median:.2} | {pauses:.2} | {last} | {target} |"
+    );
+    (spec == BRIDGE).then(|| {
+        rest(&mut lab);
+        let pid = lab.manager().pid();
+        let before = ticks(pid);
+        sleep(IDLE);
+        (ticks(pid) - before) / IDLE.as_secs_f64()
+    })
+}
+
+/// OpenSM logs that its tables are configured as it queues the last block, which flatters it.
+fn by_opensm(case: &Case, engine: &str) {
+    let mut lab = Lab::bare(case.spec);
+    lab.start_opensm(&["-R", engine]).wait_for("SUBNET UP", 1);
+    let (before, log) = (held(&lab), lab.opensm().log());
+    let start = Instant::now();
+    lab.tell("Unlink", case.leaf, "");
+    lab.opensm().wait_for(
+        "tables configured",
+        log.matches("tables configured").count() + 1,
+    );
+    let seconds = start.elapsed().as_secs_f64();
+    lab.opensm()
+        .wait_for("SUBNET UP", log.matches("SUBNET UP").count() + 1);
+    let ran = lab.opensm().engine().unwrap();
+    let name = if ran == engine {
+        format!("OpenSM {engine}")
+    } else {
+        format!("OpenSM {engine}, falling back to {ran}")
+    };
+    println!(
+        "| `{}` | {name} | {seconds:.2} | | {} | |",
+        case.spec,
+        outcome(&lab, case.leaf, &before)
+    );
+}
+
+fn main() {
+    let filter = std::env::args()
+        .skip(1)
+        .find(|argument| !argument.starts_with('-'));
+    println!(
+        "| Fabric | Repaired by | Seconds | Pauses | Blocks changed | Tables | `max_load` | Target |"
+    );
+    println!("|---|---|---|---|---|---|---|---|");
+    let mut idle = None;
+    for case in CASES
+        .iter()
+        .filter(|case| case.spec.contains(filter.as_deref().unwrap_or("")))
+    {
+        idle = idle.or(by_the_manager(case));
+        case.engines
+            .iter()
+            .for_each(|engine| by_opensm(case, engine));
+    }
+    if let Some(idle) = idle {
+        let met = verdict(idle < IDLE_TARGET);
+        println!("\nIdle on `{BRIDGE}`: {idle:.1}% of a core; target under {IDLE_TARGET}%: {met}");
+    }
+}

@@ -1,0 +1,4 @@
+//! The real manager in simulated time, and its store.
+
+mod simulated;
+mod store;

@@ -1,0 +1,273 @@
+//! A simulated fabric with OpenSM on its first host, and a manager beside it.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use reweave_fabric::{Endpoint, Fabric, Part, Routing, State};
+use reweave_formats::{capture, lfts, tables, write_atomically};
+use reweave_manager::api::{Address, Client, SOCKET};
+use reweave_manager::{Event, Status};
+use reweave_prove::{Certificate, Scope, Verdict, verify};
+use reweave_shape::Spec;
+use reweave_testkit::{Daemon, Ibsim, OpenSm, Run, wait_until};
+
+/// Its top LID is not a multiple of 64: `dump_fts` and `ibroute` would leave that one out.
+pub(crate) const SMALL: &str = "bridge:5x4,planes=2,hosts=2";
+pub(crate) const SERVE: &str = "serve --write --tables tables.lfts --opensm-pidfile opensm.pid";
+/// Thresholds that keep a test short.
+pub(crate) const BRISK: &str = "\
+    watch = { links = 0.05, counters = 0.2, tables = 1 }\n\
+    damping = { quiet = 0.2, longest = 0.4 }\n";
+const PATIENCE: Duration = Duration::from_secs(180);
+
+pub(crate) struct Lab {
+    pub(crate) manager: Option<Daemon>,
+    opensm: Option<OpenSm>,
+    pub(crate) sim: Ibsim,
+    pub(crate) fabric: Fabric,
+}
+
+/// What the diagnostics say that the switches hold, and the prover's verdict on that.
+pub(crate) struct Audit {
+    pub(crate) routing: Routing,
+    pub(crate) verdict: Verdict,
+}
+
+impl Lab {
+    /// The fabric, with no subnet manager yet.
+    pub(crate) fn bare(spec: &str) -> Self {
+        let fabric = spec.parse::<Spec>().unwrap().build().unwrap();
+        let mut text = Vec::new();
+        capture::write(&mut text, &fabric).unwrap();
+        Self {
+            manager: None,
+            opensm: None,
+            sim: Ibsim::start(text),
+            fabric,
+        }
+    }
+
+    /// The fabric, with OpenSM running on a file of fresh tables.
+    pub(crate) fn routed(spec: &str) -> Self {
+        let mut lab = Self::bare(spec);
+        let routed = reweave_route::route(&lab.fabric, &Default::default()).unwrap();
+        lab.put(&routed.proven);
+        lab.start_opensm_on_file().wait_for("SUBNET UP", 1);
+        lab
+    }
+
+    /// The same, with a manager that has settled.
+    pub(crate) fn managed(spec: &str, flags: &str, config: &str) -> Self {
+        let mut lab = Self::routed(spec);
+        lab.serve(&format!("{SERVE} {flags}"), config);
+        lab.settled(|_| true);
+        lab
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.sim.folder().join(name)
+    }
+
+    pub(crate) fn put(&self, tables: &dyn Certificate) {
+        write_atomically(&self.path("tables.lfts"), |out| lfts::write(out, tables)).unwrap();
+    }
+
+    fn host(&self) -> String {
+        format!("H-{:016x}", self.fabric.adapters()[0].node_guid.0)
+    }
+
+    pub(crate) fn start_opensm(&mut self, args: &[&str]) -> &mut OpenSm {
+        self.opensm = None;
+        self.opensm = Some(OpenSm::spawn(&self.sim, Some(&self.host()), args));
+        self.note_pid();
+        self.opensm()
+    }
+
+    pub(crate) fn start_opensm_on_file(&mut self) -> &mut OpenSm {
+        let file = self.path("tables.lfts");
+        self.start_opensm(&["-R", "file,no_fallback", "-U", file.to_str().unwrap()])
+    }
+
+    pub(crate) fn restart_opensm(&mut self) {
+        self.opensm().restart();
+        self.note_pid();
+    }
+
+    /// OpenSM writes its own pid file only when it detaches.
+    fn note_pid(&mut self) {
+        let pid = self.opensm().process().pid();
+        write_atomically(&self.path("opensm.pid"), |out| writeln!(out, "{pid}")).unwrap();
+    }
+
+    pub(crate) fn opensm(&mut self) -> &mut OpenSm {
+        self.opensm.as_mut().expect("OpenSM has been started")
+    }
+
+    /// Has OpenSM sweep, and waits until it has.
+    pub(crate) fn sweep(&mut self) {
+        let sweeps = self.opensm().log().matches("SUBNET UP").count();
+        self.opensm().process().signal("HUP");
+        self.opensm().wait_for("SUBNET UP", sweeps + 1);
+    }
+
+    /// A program on the first host.
+    pub(crate) fn command(&self, program: &str, line: &str) -> Command {
+        let mut command = self.sim.command(program);
+        command
+            .env("SIM_HOST", self.host())
+            .args(line.split_whitespace());
+        command
+    }
+
+    pub(crate) fn reweave(&self, line: &str) -> Command {
+        self.command(env!("CARGO_BIN_EXE_reweave"), line)
+    }
+
+    pub(crate) fn run(&self, line: &str) -> Run {
+        self.reweave(line)
+            .stdin(Stdio::null())
+            .output()
+            .unwrap()
+            .into()
+    }
+
+    pub(crate) fn tool(&self, name: &str, line: &str) -> String {
+        let run: Run = self.command(name, line).output().unwrap().into();
+        run.exits(0).stdout
+    }
+
+    pub(crate) fn serve(&mut self, line: &str, config: &str) {
+        self.manager = None;
+        fs::write(self.path("reweave.toml"), config).unwrap();
+        let line = format!("{line} --state state --config reweave.toml --listen 127.0.0.1:0");
+        self.manager = Some(Daemon::spawn(
+            &self.reweave(&line),
+            &self.path("manager.log"),
+        ));
+    }
+
+    pub(crate) fn manager(&mut self) -> &mut Daemon {
+        self.manager.as_mut().expect("the manager has been started")
+    }
+
+    pub(crate) fn client(&self) -> Client {
+        Client::new(Address::Socket(self.path("state").join(SOCKET)), None)
+    }
+
+    /// Waits for a status that passes `test`. A failure shows what the manager has printed.
+    #[track_caller]
+    pub(crate) fn until(&mut self, test: impl Fn(&Status) -> bool) -> Status {
+        let (start, client) = (Instant::now(), self.client());
+        wait_until("the manager", || {
+            let status = client.status();
+            if status.as_ref().is_ok_and(&test) {
+                return status.ok();
+            }
+            if self.manager().ended().is_some() || start.elapsed() > PATIENCE {
+                panic!("{}\nthe manager did not get there: {status:#?}", self.log());
+            }
+            None
+        })
+    }
+
+    #[track_caller]
+    pub(crate) fn settled(&mut self, test: impl Fn(&Status) -> bool) -> Status {
+        self.until(|status| status.settled && test(status))
+    }
+
+    /// The end of what the manager has printed.
+    pub(crate) fn log(&self) -> String {
+        let log = fs::read_to_string(self.path("manager.log")).unwrap_or_default();
+        let lines: Vec<&str> = log.lines().collect();
+        lines[lines.len().saturating_sub(80)..].join("\n")
+    }
+
+    pub(crate) fn events(&self, kind: &str) -> Vec<Event> {
+        let journal = self.client().journal(100_000).unwrap();
+        journal
+            .into_iter()
+            .filter(|event| event.kind == kind)
+            .collect()
+    }
+
+    pub(crate) fn part(&self, name: &str) -> Part {
+        self.fabric.parts_named(name).unwrap()[0]
+    }
+
+    /// A part as ibsim's console names it.
+    pub(crate) fn node(&self, part: Part) -> String {
+        let switch = |switch| format!("\"S-{:016x}\"", self.fabric.switch(switch).guid.0);
+        let (home, port) = match part {
+            Part::Switch(id) => return switch(id),
+            Part::Cable(id) => (self.fabric.channel(id).from, self.fabric.channel(id).port),
+            Part::Adapter(id) => self.fabric.home(Endpoint::Adapter(id)).unwrap(),
+        };
+        format!("{}[{port}]", switch(home))
+    }
+
+    /// Types `verb`, a part and `rest` at ibsim's console.
+    pub(crate) fn tell(&self, verb: &str, name: &str, rest: &str) {
+        self.sim
+            .console(format!("{verb} {} {rest}", self.node(self.part(name))).trim_end());
+    }
+
+    pub(crate) fn read_back(&self) -> Audit {
+        let (topology, dump) = (self.tool("ibnetdiscover", ""), self.tool("dump_fts", ""));
+        let fabric = capture::read("ibnetdiscover", topology.as_bytes())
+            .unwrap()
+            .fabric;
+        let routing = tables::read("dump_fts", dump.as_bytes(), &fabric)
+            .unwrap()
+            .routing;
+        Audit {
+            verdict: verify(&routing.fabric, &routing.tables, Scope::Adapters),
+            routing,
+        }
+    }
+
+    /// Reads the switches back, and asserts that their tables are proved.
+    #[track_caller]
+    pub(crate) fn proved(&self) -> Audit {
+        let audit = self.read_back();
+        assert!(audit.verdict.holds(), "{}\n{}", self.log(), audit.verdict);
+        audit
+    }
+}
+
+impl Audit {
+    /// The pairs of hosts that pass through a switch or over a cable. None if it is not there.
+    pub(crate) fn transit(&self, name: &str) -> u32 {
+        let (fabric, loads) = (&self.routing.fabric, &self.verdict.loads);
+        let load = |part| match part {
+            Part::Cable(id) => loads[id.index()] + loads[fabric.channel(id).reverse.index()],
+            Part::Switch(id) => {
+                let (own, all) = (fabric.live_hosts_on(id), fabric.adapters().len() as u32);
+                let leaving: u32 = fabric.channels_from(id).map(|c| loads[c.index()]).sum();
+                leaving - own * (all - own)
+            }
+            Part::Adapter(_) => 0,
+        };
+        fabric
+            .parts_named(name)
+            .unwrap_or_default()
+            .into_iter()
+            .map(load)
+            .sum()
+    }
+}
+
+/// The number of parts in a state.
+pub(crate) fn out(status: &Status, state: State) -> usize {
+    status
+        .out_of_service
+        .iter()
+        .filter(|part| part.state == state)
+        .count()
+}
+
+pub(crate) fn alarm<'a>(status: &'a Status, kind: &str) -> Option<&'a str> {
+    let alarm = status.alarms.iter().find(|alarm| alarm.kind == kind);
+    alarm.map(|alarm| alarm.text.as_str())
+}

@@ -1,0 +1,11 @@
+//! The live commands, against the real OpenSM on ibsim. What the switches hold is always read by
+//! `ibnetdiscover` and `dump_fts`, never taken from the program under test.
+
+mod api;
+mod apply;
+mod audit;
+mod lab;
+mod procedure;
+mod running;
+mod soak;
+mod storage;
