@@ -123,7 +123,8 @@ fn a_name_stays_text_in_csv_and_on_the_terminal() {
 fn multicast_reports_each_method() {
     let reweave = reweave();
     let latencies = ["switches", "tree", "unicasts"].map(|method| {
-        let line = "sim twoway:levels=4,hosts=4 --load 0 --multicast 0-63 --from 5 --json";
+        let line =
+            "sim twoway:levels=4,hosts=4 --load 0 --multicast 0-63 --from 5 --every 1000 --json";
         let json = without_time(reweave.run(&format!("{line} --method {method}")));
         assert_eq!(json["multicast"]["copies"], 8 * 63);
         json["multicast"]["latency_mean"].as_f64().unwrap()
