@@ -10,6 +10,7 @@
 //! assert!(sim.discover().contains("\"alone\""));
 //! ```
 
+mod chromium;
 mod cli;
 mod daemon;
 mod etcd;
@@ -19,6 +20,7 @@ mod proxy;
 mod shared;
 mod slurm;
 
+pub use chromium::Chromium;
 pub use cli::{Reweave, Run};
 pub use daemon::{Daemon, program, wait_until};
 pub use etcd::Etcd;

@@ -49,6 +49,31 @@ impl Slurm {
         slurm
     }
 
+    /// What a controller that has `nodes` makes of a `topology.conf`, as `scontrol` shows it.
+    ///
+    /// # Panics
+    /// If the controller refuses the file.
+    #[must_use]
+    pub fn topology(nodes: &str, topology: &str) -> String {
+        let (host, mut slurm) = (Host::find(), Self::unstarted());
+        // Nodes of the future are neither looked up nor contacted.
+        let more = format!("TopologyPlugin=topology/tree\nNodeName={nodes} State=FUTURE\n");
+        let configuration = slurm.configuration_text(&host.name) + &more;
+        let path = slurm.configuration();
+        fs::write(&path, configuration).expect("slurm.conf can be written");
+        fs::write(path.with_file_name("topology.conf"), topology).expect("so can this");
+        let mut command = host.command("slurmctld");
+        slurm.attach(&mut command).arg("-D");
+        let daemon = Daemon::spawn(&command, &path.with_file_name("slurmctld.log"));
+        slurm.daemons.push(daemon);
+        wait_until("slurmctld", || {
+            let daemon = slurm.daemons.last_mut()?;
+            assert!(daemon.ended().is_none(), "{}", daemon.output());
+            daemon.output().contains("Running as primary").then_some(())
+        });
+        slurm.run("scontrol", &["show", "topology"])
+    }
+
     /// Points the Slurm clients that `command` starts at this cluster.
     pub fn attach<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         // These would name another cluster, partition or account.

@@ -68,7 +68,7 @@ pub(crate) fn verify_plan(
 }
 
 /// An objection if a part that the plan counts on is missing or down.
-fn other_fabric(planned: &Fabric, seen: &Fabric) -> Option<String> {
+pub(crate) fn other_fabric(planned: &Fabric, seen: &Fabric) -> Option<String> {
     let Ok(merged) = planned.reconcile(seen) else {
         return Some("the plan is for another fabric".to_owned());
     };

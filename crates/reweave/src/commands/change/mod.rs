@@ -9,7 +9,7 @@ mod summary;
 use anyhow::Result;
 use clap::Subcommand;
 
-pub(crate) use self::check::verify_plan;
+pub(crate) use self::check::{other_fabric, verify_plan};
 pub(crate) use self::folder::{is_plan, read_plan, tables_at};
 use crate::cli::Globals;
 use crate::output::Answer;

@@ -87,6 +87,7 @@ impl Serve {
         let address = self.listen.map_or_else(|| DEFAULT_ADDRESS.parse(), Ok)?;
         let mut server = Server::default();
         (server.socket, server.token) = (Some(state.join(SOCKET)), token);
+        server.pages = Some(crate::commands::report::pages());
         match TcpListener::bind(address).with_context(|| format!("cannot listen on {address}")) {
             Ok(listener) => server.tcp = Some(listener),
             // A host may manage several fabrics, and the socket is enough to run each.

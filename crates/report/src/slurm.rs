@@ -1,0 +1,185 @@
+//! A fabric as the tree of Slurm's `topology.conf`.
+//!
+//! Slurm wants to know which machines are near each other, not every cable. So each switch with
+//! hosts is a leaf, and above the leaves there is one entry for each *group*: a pod of a tree, a
+//! line or plane of a grid, a group of a dragonfly, and last all that is connected.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display, Formatter};
+
+use reweave_fabric::{Adapter, AdapterId, Endpoint, Fabric, Part, State, SwitchId};
+use reweave_shape::{Grid, Place, Shape, recognise};
+
+/// The text of a `topology.conf` for Slurm's `topology/tree` plugin, by [`Display`].
+///
+/// It describes the wiring, whatever is down or drained.
+#[derive(Clone, Debug)]
+pub struct SlurmTopology {
+    lines: Vec<String>,
+    machines: usize,
+    left_out: Vec<AdapterId>,
+}
+
+/// An entry that has no parent yet, with the groups that it is in, the widest first.
+type Orphan = (Vec<usize>, String);
+
+impl SlurmTopology {
+    /// A host's machine is the first word of its node description.
+    #[must_use]
+    pub fn of(fabric: &Fabric) -> Self {
+        let mut leaves = BTreeMap::<SwitchId, BTreeSet<&str>>::new();
+        let mut left_out = Vec::new();
+        let hosts = fabric.adapter_ids();
+        for host in hosts.filter(|&host| fabric.adapter(host).computes()) {
+            let home = fabric.home(Endpoint::Adapter(host));
+            match home.zip(machine(fabric.adapter(host))) {
+                Some(((leaf, _), name)) => drop(leaves.entry(leaf).or_default().insert(name)),
+                None => left_out.push(host),
+            }
+        }
+        let machines = leaves.values().flatten().collect::<BTreeSet<_>>().len();
+        let groups = groups(&fabric.intact());
+        let mut leaves = Vec::from_iter(leaves);
+        leaves.sort_by_key(|&(leaf, _)| &groups[leaf.index()]);
+
+        // The rails of one set of machines are one leaf to Slurm.
+        let mut seen = BTreeSet::new();
+        let distinct = leaves.iter().filter(|(_, machines)| seen.insert(machines));
+        let (mut lines, mut orphans) = (Vec::new(), Vec::new());
+        for (number, (leaf, machines)) in distinct.enumerate() {
+            let nodes = host_list(machines.iter().copied());
+            let switch = fabric.describe(Part::Switch(*leaf));
+            lines.push(format!("SwitchName=leaf{number} Nodes={nodes} # {switch}"));
+            orphans.push((groups[leaf.index()].clone(), format!("leaf{number}")));
+        }
+        join(orphans, &mut lines);
+        Self {
+            lines,
+            machines,
+            left_out,
+        }
+    }
+
+    /// The number of machines in it.
+    #[must_use]
+    pub fn machines(&self) -> usize {
+        self.machines
+    }
+
+    /// The hosts that are on no switch, or whose description does not start with a host name.
+    #[must_use]
+    pub fn left_out(&self) -> &[AdapterId] {
+        &self.left_out
+    }
+}
+
+impl Display for SlurmTopology {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "# Written by Reweave, for TopologyPlugin=topology/tree.")?;
+        self.lines.iter().try_for_each(|line| writeln!(f, "{line}"))
+    }
+}
+
+/// An adapter whose host never named it still has its maker's description.
+fn machine(adapter: &Adapter) -> Option<&str> {
+    let word = adapter.name.split_whitespace().next()?;
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    let is_name =
+        word.starts_with(|c: char| c.is_ascii_alphanumeric()) && word.chars().all(allowed);
+    (is_name && !adapter.name.contains("Mellanox Technologies")).then_some(word)
+}
+
+/// For each switch the groups that it is in, the widest first. All lists are equally long.
+fn groups(fabric: &Fabric) -> Vec<Vec<usize>> {
+    let shape = recognise(fabric);
+    let mut pieces = vec![fabric.islands()];
+    if let Some(tree) = shape.tree() {
+        pieces.extend((1..tree.tiers().saturating_sub(1)).rev().map(|top| {
+            let above = fabric.switch_ids().filter(|&s| tree.tier(s) > top);
+            let above = above.map(|switch| (Part::Switch(switch), State::Down));
+            fabric.with_states(above).islands()
+        }));
+    }
+    let outer = |grid: &Grid, point| -> Vec<usize> {
+        let dimensions = (1..grid.dimensions()).rev();
+        dimensions.map(|d| grid.coordinate(point, d)).collect()
+    };
+    let by_shape = |switch| match &shape {
+        Shape::Bridge(bridge) => match bridge.place(switch) {
+            Place::Leaf(point) | Place::Root { line: point, .. } => outer(bridge.grid(), point),
+        },
+        Shape::Dragonfly(dragonfly) => vec![dragonfly.place(switch).0],
+        _ => (shape.lattice()).map_or_else(Vec::new, |l| outer(l.grid(), l.point(switch))),
+    };
+    let of = |switch: SwitchId| {
+        // A switch above the pods is in none of them, so it gets a number that no pod has.
+        let alone = fabric.switches().len() + switch.index();
+        let pieces = pieces.iter().map(|p| p.of_switch(switch).unwrap_or(alone));
+        pieces.chain(by_shape(switch)).collect()
+    };
+    fabric.switch_ids().map(of).collect()
+}
+
+/// Gives sorted orphans their parents, from the narrowest groups out. A group of one needs none.
+fn join(mut orphans: Vec<Orphan>, lines: &mut Vec<String>) {
+    let (depth, mut number) = (orphans.first().map_or(0, |o| o.0.len()), 0);
+    for length in (1..=depth).rev() {
+        let families = orphans.chunk_by(|a, b| a.0[..length] == b.0[..length]);
+        let parents = families.map(|family| {
+            let (groups, mut name) = family[0].clone();
+            if family.len() > 1 {
+                name = format!("group{number}");
+                number += 1;
+                let children = host_list(family.iter().map(|(_, name)| name.as_str()));
+                lines.push(format!("SwitchName={name} Switches={children}"));
+            }
+            (groups, name)
+        });
+        orphans = parents.collect();
+    }
+}
+
+/// Names in Slurm's short form, as in `luna-[0001-0020,0041],login`.
+fn host_list<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    let mut plain = Vec::new();
+    // Numbers of one width share a bracket, so that leading zeros survive.
+    let mut numbered = BTreeMap::<(&str, usize), Vec<u32>>::new();
+    for name in names {
+        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let digits = &name[stem.len()..];
+        match digits.parse() {
+            Ok(number) => numbered
+                .entry((stem, digits.len()))
+                .or_default()
+                .push(number),
+            Err(_) => plain.push(name.to_owned()),
+        }
+    }
+    let numbered = numbered.into_iter().map(|((stem, width), mut numbers)| {
+        numbers.sort_unstable();
+        let runs = numbers.chunk_by(|a, b| b - a == 1).map(|run| match run {
+            [first, .., last] => format!("{first:0width$}-{last:0width$}"),
+            _ => format!("{:0width$}", run[0]),
+        });
+        let runs = runs.collect::<Vec<_>>().join(",");
+        match numbers.len() {
+            1 => format!("{stem}{runs}"),
+            _ => format!("{stem}[{runs}]"),
+        }
+    });
+    numbered.chain(plain).collect::<Vec<_>>().join(",")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::host_list;
+
+    #[test]
+    fn a_host_list_keeps_leading_zeros_and_names_without_a_number() {
+        let names = ["n09", "n10", "n11", "n13", "n9", "login", "x99999999999"];
+        assert_eq!(
+            host_list(names.into_iter()),
+            "n9,n[09-11,13],login,x99999999999"
+        );
+    }
+}

@@ -1,0 +1,219 @@
+// What Rust sends (src/data.rs, src/results.rs), and the records that the modules share.
+
+type PartState = "up" | "drained" | "down";
+/** A switch or an adapter by its number among the nodes, or a cable by one of its channels. */
+type Part = { node: number; channel?: undefined } | { channel: number; node?: undefined };
+type Pair = { from: number; lid: number };
+
+interface Data {
+  title: string;
+  shape: Shape;
+  nodes: FabricNode[];
+  channels: [from: number, port: number, to: number, reverse: number, rate: string][];
+  frames: FrameData[];
+  results: Results[];
+}
+
+interface Shape {
+  kind: string;
+  text: string;
+  /** From dimension 0 up. */
+  sizes: number[];
+  planes: number;
+  /**
+   * For each switch: `[point]` in a grid, `[line, dimension, plane]` for a bridge's root, `[tier]`
+   * in a fat tree, `[level, subtree, side]` in a two-way tree, `[group, member]` in a dragonfly.
+   */
+  places: number[][];
+  missing: [number, number][];
+}
+
+interface FabricNode {
+  kind: "switch" | "host" | "aggregation node" | "router";
+  name: string;
+  guid: string;
+  coordinates: string | null;
+  lid: number;
+  lids: number;
+  home: [node: number, port: number] | null;
+}
+
+interface FrameData {
+  title: string;
+  outages: (Part & { state: PartState })[];
+  lids: number[];
+  columns: string;
+  loads: number[];
+  proved: boolean;
+  split: boolean;
+  lostPairs: number;
+  maxLoad: number;
+  p99Load: number;
+  meanHops: number;
+  lost: (Pair & { cause: string; routes: number })[];
+  cycle: (Pair & { channel: number })[];
+  stage: Stage | null;
+}
+
+interface Stage {
+  writes: [node: number, entries: number][];
+  blocks: number;
+  waits: boolean;
+  interrupted: number;
+  deadlockFree: boolean;
+}
+
+type Results = { name: string } & (Campaign | Service | Sweep | Run | Elections | Growth);
+type Named<Kind extends Results["kind"]> = Extract<Results, { kind: Kind }>;
+type Share = { share: number; low: number; high: number };
+type Culprit = { part: string; description: string };
+
+interface Campaign {
+  kind: "campaign";
+  campaign: string;
+  fabrics: Finding[];
+}
+
+interface Finding {
+  fabric: string;
+  hosts: number;
+  switches: number;
+  cables: number;
+  diameter: number | null;
+  bisection: { low: number; high: number };
+  max_load: number;
+  trials: number;
+  unrepaired: number;
+  cutting_off: Share;
+  interrupting: Share;
+  job: { unshielded: Share; shielded: Share } | null;
+  ranking: { parts: Culprit[]; cut_off_hosts: number; broken_pairs: number; max_load: number }[];
+  blame: (Culprit & { broken_pairs_mean: number })[];
+  broken_curve: [number, number][];
+  load_curve: [number, number][];
+}
+
+interface Service {
+  kind: "service";
+  fabric: string;
+  max_load: number;
+  windows: { parts: unknown[]; max_load: number }[];
+}
+
+interface Sweep {
+  kind: "sweep";
+  router: string;
+  traffic: string;
+  saturation: number | null;
+  points: {
+    offered: number;
+    accepted: number;
+    latency_mean: number | null;
+    latency_mean_ci: number | null;
+    saturated: boolean;
+    deadlock: boolean;
+  }[];
+}
+
+interface Run {
+  kind: "run";
+  router: string;
+  traffic: string;
+  deadlock: boolean;
+  series: { cycle: number; injected: number; accepted: number; latency_mean: number | null; dropped: number }[];
+  events: { cycle: number; event: string }[];
+  channels: { guid: string; port: number; to: string; load: number }[];
+  deadlock_cycle: { guid: string; port: number; source: string; destination: string }[];
+}
+
+interface Election {
+  algorithm: string;
+  base: number | null;
+  nodes: number;
+  messages: number;
+  message_bound: number;
+  rounds: number;
+  round_bound: number;
+}
+
+type Elections = { kind: "elections"; runs: Election[] };
+type Growth = { kind: "growth"; growth: { nodes: number; forced_messages: number; runs: Election[] }[] };
+
+/** What a running manager says. */
+interface Pulse {
+  revision: string;
+  status: {
+    activity: string;
+    write: boolean;
+    plan: { stages: number; stages_done: number } | null;
+    alarms: { kind: string; text: string }[];
+    drains: { part: string; reason: string }[];
+  };
+  events: { time: number; kind: string; text: string }[];
+}
+
+type Point = [x: number, y: number];
+
+/** Where the switches go, in units of about one switch. */
+interface Layout {
+  points: Point[];
+  /** How much further one axis may be stretched than the other, to fill the window. */
+  stretch: number;
+  /** In tiers, the width that each switch has to itself. Zooming then widens only. */
+  room?: number[];
+  /** How far the control point of a cable lies from its middle. */
+  bend?: (a: number, b: number) => Point;
+  /** Whether a path's step from `a` to `b` bows the other way, so as not to hide the step after it. */
+  mirrors?: (a: number, b: number) => boolean;
+  /** Whether a cable is drawn lighter, to let the structure show. */
+  recedes?: (a: number, b: number) => boolean;
+  captions: { at: Point; text: string }[];
+}
+
+interface Stroke {
+  channels: number[];
+  colour: string;
+  width: number;
+  dashed?: boolean;
+  /** Whether it is a path, in which direction matters. */
+  arrows?: boolean;
+}
+
+/** What to draw. */
+interface Scene {
+  /** The load of each channel, and the one that gets the darkest colour. */
+  values: number[];
+  top: number;
+  /** Cables with less load are left out. */
+  floor: number;
+  faded: boolean;
+  strokes: Stroke[];
+  marks: { node: number; colour: string; label?: string }[];
+}
+
+interface Series {
+  name: string;
+  /** With the half width of a confidence interval, if there is one. */
+  points: [x: number, y: number, error?: number | null][];
+  dashed?: boolean;
+}
+
+interface LineChart {
+  x: string;
+  y: string;
+  series: Series[];
+  logX?: boolean;
+  logY?: boolean;
+  /** Higher values run off the top. */
+  ceiling?: number;
+  events?: { x: number; text: string }[];
+}
+
+interface Bar {
+  label: string;
+  value: number;
+  text: string;
+  interval?: [number, number];
+  tone?: number;
+  act?: () => void;
+}

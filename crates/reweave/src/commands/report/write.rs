@@ -1,0 +1,218 @@
+//! `reweave report`.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Args, ValueEnum};
+use reweave_fabric::{Fabric, Part, Routing, count, printable};
+use reweave_prove::{Certificate, Proven};
+use reweave_report::{Report, Results, SlurmTopology};
+use reweave_route::{Options, route_as};
+use serde::Serialize;
+
+use crate::cli::Globals;
+use crate::commands::change;
+use crate::commands::tables::proof::{Proof, ScopeFlag};
+use crate::commands::tables::summary::{row, some};
+use crate::output::{self, Answer};
+use crate::{input, progress};
+
+#[derive(Debug, Args)]
+pub(crate) struct Write {
+    /// A capture by ibnetdiscover (`-` for standard input), a spec, or `live`
+    fabric: String,
+    /// Anyone's tables, proved or not, as for `verify`; or a plan folder [default: route afresh]
+    tables: Vec<PathBuf>,
+    /// The file to write: .html, .dot for Graphviz, .conf for Slurm, or `-` for standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// What to write [default: by the file's extension]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Plot what `whatif`, `sim` or `elect` printed with --json; repeat the flag for several
+    #[arg(long, value_name = "FILE")]
+    plot: Vec<PathBuf>,
+    #[command(flatten)]
+    scope: ScopeFlag,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    /// One page that works offline
+    Html,
+    /// Switches and cables with their loads, for Graphviz
+    Dot,
+    /// Slurm's topology.conf
+    Slurm,
+}
+
+#[derive(Serialize)]
+struct Written {
+    file: String,
+    format: Format,
+    bytes: usize,
+    #[serde(flatten)]
+    proof: Option<Proof>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    machines: Option<usize>,
+}
+
+impl Write {
+    pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
+        let format = self.format()?;
+        ensure!(
+            self.plot.is_empty() || format == Format::Html,
+            "--plot needs an HTML report"
+        );
+        let (text, proof, machines) = if format == Format::Slurm {
+            let topology = self.topology(globals)?;
+            (topology.to_string(), None, Some(topology.machines()))
+        } else {
+            let results = self.plot.iter().map(|path| results(path));
+            let results = results.collect::<Result<Vec<_>>>()?;
+            let report = self.report(globals)?.with_results(results);
+            let _busy = progress::spinner("drawing");
+            let text = match format {
+                Format::Dot => report.dot(),
+                _ => report.html(),
+            };
+            (
+                text,
+                Some(Proof::of(report.fabric(), report.verdict())),
+                None,
+            )
+        };
+        output::write_file(&self.output, |out| out.write_all(text.as_bytes()))?;
+        let passes = proof.as_ref().is_none_or(Proof::passes);
+        let written = Written {
+            file: self.output.display().to_string(),
+            format,
+            bytes: text.len(),
+            proof,
+            machines,
+        };
+        if self.output != Path::new("-") {
+            output::emit(globals, &written)?;
+        } else if !passes {
+            output::warn("the proof fails or the fabric is split; `reweave verify` says where");
+        }
+        Ok(passes.into())
+    }
+
+    fn format(&self) -> Result<Format> {
+        let extension = self.output.extension().unwrap_or_default();
+        let extension = extension.to_string_lossy().to_ascii_lowercase();
+        Ok(match (self.format, extension.as_str()) {
+            (Some(format), _) => format,
+            (None, "html" | "htm") => Format::Html,
+            (None, "dot" | "gv") => Format::Dot,
+            (None, "conf") => Format::Slurm,
+            (None, _) if self.output == Path::new("-") => Format::Html,
+            (None, _) => bail!(
+                "cannot tell the format of {}: end it in .html, .dot (Graphviz) or .conf (Slurm), \
+                 or give --format",
+                self.output.display()
+            ),
+        })
+    }
+
+    fn topology(&self, globals: &Globals) -> Result<SlurmTopology> {
+        ensure!(
+            self.tables.is_empty(),
+            "Slurm's topology.conf comes from the wiring alone; leave out TABLES"
+        );
+        let fabric = input::fabric(&self.fabric, globals)?;
+        let topology = SlurmTopology::of(&fabric);
+        ensure!(
+            topology.machines() > 0,
+            "no host on a switch has a description that starts with a host name; \
+             --node-name-map can give them one"
+        );
+        let left_out: Vec<_> = topology
+            .left_out()
+            .iter()
+            .map(|&a| Part::Adapter(a))
+            .collect();
+        if !left_out.is_empty() {
+            let hosts = input::some_parts(&fabric, &left_out);
+            output::warn(format_args!(
+                "left out, for want of a host name or a switch: {hosts}"
+            ));
+        }
+        Ok(topology)
+    }
+
+    fn report(&self, globals: &Globals) -> Result<Report> {
+        let title = match self.fabric.as_str() {
+            "-" => "standard input".into(),
+            fabric => Path::new(fabric)
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy(),
+        };
+        let routing = match &self.tables[..] {
+            [folder] if change::is_plan(folder) => {
+                let seen = input::fabric(&self.fabric, globals)?;
+                let _busy = progress::spinner("proving the plan");
+                let plan = change::read_plan(folder)?;
+                if let Some(objection) = change::other_fabric(plan.end().fabric(), &seen) {
+                    output::warn(format_args!("{objection}; the report shows the plan's own"));
+                }
+                let report = Report::of_plan(&title, &plan);
+                return Ok(match globals.node_name_map {
+                    Some(_) => report.named_as(&seen),
+                    None => report,
+                });
+            }
+            paths if paths.iter().any(|path| change::is_plan(path)) => {
+                bail!("give a plan folder alone, without other tables")
+            }
+            [] => self.routed(globals)?,
+            paths => input::routing(&self.fabric, paths, globals)?.routing,
+        };
+        let _busy = progress::spinner("proving");
+        Ok(Report::of_routing(&title, &routing, self.scope.scope()))
+    }
+
+    /// Fresh tables, and if parts are down a baseline to show the detours against.
+    fn routed(&self, globals: &Globals) -> Result<Routing> {
+        input::check_lids(&self.fabric)?;
+        let (fabric, shape) = input::shaped(&self.fabric, globals)?;
+        let options = Options::default().scope(self.scope.scope());
+        let route = |fabric: &Fabric| -> Result<Proven> {
+            let _busy = progress::spinner("routing and proving");
+            let routed = route_as(fabric, &shape, &options)?;
+            if let Some(cause) = &routed.fallback {
+                let engine = routed.engine;
+                output::warn(format_args!("{cause}; the {engine} engine ran instead"));
+            }
+            Ok(routed.proven)
+        };
+        let is_whole = fabric.out_of_service().next().is_none();
+        let baseline = (!is_whole).then(|| route(&fabric.intact())).transpose()?;
+        Ok(Routing {
+            tables: route(&fabric)?.tables().clone(),
+            baseline: baseline.map(|proven| proven.tables().clone()),
+            fabric,
+        })
+    }
+}
+
+fn results(path: &Path) -> Result<Results> {
+    let json = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let name = path.file_stem().unwrap_or_default().to_string_lossy();
+    Results::parse(&name, &json).with_context(|| format!("cannot plot {}", path.display()))
+}
+
+impl fmt::Display for Written {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.proof.iter().try_for_each(|proof| proof.fmt(f))?;
+        if let Some(machines) = self.machines {
+            row(f, "topology", some(machines, "machine"))?;
+        }
+        let (file, size) = (printable(&self.file), count(self.bytes.div_ceil(1000)));
+        row(f, "wrote", format_args!("{file} ({size} kB)"))
+    }
+}

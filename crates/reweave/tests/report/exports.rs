@@ -1,0 +1,109 @@
+//! DOT for Graphviz, and `topology.conf` for Slurm.
+
+use std::process::Command;
+
+use reweave_testkit::{Run, Slurm, program};
+
+use crate::{HOSTILE, reweave, write_hostile};
+
+#[test]
+fn graphviz_draws_every_switch_and_cable_with_its_name_as_text() {
+    let reweave = reweave();
+    write_hostile(&reweave);
+    for (fabric, switches, cables) in [("fattree:levels=2,radix=4", 6, 8), ("hostile.topo", 19, 24)]
+    {
+        reweave.run(&format!("report {fabric} -o f.dot")).exits(0);
+        let mut dot = Command::new(program("dot"));
+        let drawn = dot.arg("-Tsvg").arg(reweave.path("f.dot")).output();
+        let drawn = Run::from(drawn.unwrap()).exits(0);
+        assert_eq!(drawn.stderr, "");
+        assert_eq!(drawn.stdout.matches("class=\"node\"").count(), switches);
+        assert_eq!(drawn.stdout.matches("class=\"edge\"").count(), cables);
+        reweave.write("f.svg", drawn.stdout);
+    }
+    let entities = [
+        ("&#45;", "-"),
+        ("&#39;", "'"),
+        ("&lt;", "<"),
+        ("&gt;", ">"),
+        ("&amp;", "&"),
+    ];
+    let unescape = |text: String, (entity, sign)| text.replace(entity, sign);
+    let drawn = entities.into_iter().fold(reweave.read("f.svg"), unescape);
+    for name in HOSTILE {
+        assert!(
+            drawn.contains(&format!(">{name}</text>")),
+            "{name}:\n{drawn}"
+        );
+    }
+}
+
+#[test]
+fn slurm_reads_a_tree_as_its_pods() {
+    let reweave = reweave();
+    let run = reweave.run("report fattree:levels=3,radix=4 -o topology.conf");
+    run.exits(0).prints("16 machines");
+    let seen = Slurm::topology("host[0-15]", &reweave.read("topology.conf"));
+    assert_eq!(seen.matches("Level=0").count(), 8, "{seen}");
+    for pod in ["0-3", "4-7", "8-11", "12-15"] {
+        let line = format!("Level=1 LinkSpeed=1 Nodes=host[{pod}]");
+        assert!(seen.contains(&line), "{seen}");
+    }
+    assert!(
+        seen.contains("Level=2 LinkSpeed=1 Nodes=host[0-15]"),
+        "{seen}"
+    );
+}
+
+#[test]
+fn slurm_reads_a_bridge_by_its_lines_whatever_the_names() {
+    let reweave = reweave();
+    write_hostile(&reweave);
+    let run = reweave.run("report hostile.topo --format slurm -o -");
+    let run = run.exits(0).complains("left out");
+    let seen = Slurm::topology("host[0-4,6-11]", &run.stdout);
+    assert_eq!(seen.matches("Level=0").count(), 11, "{seen}");
+    assert_eq!(seen.matches("Level=1").count(), 4, "{seen}");
+    assert!(
+        seen.contains("Level=2 LinkSpeed=1 Nodes=host[0-4,6-11]"),
+        "{seen}"
+    );
+}
+
+#[test]
+fn the_rails_of_the_same_machines_are_one_leaf() {
+    let reweave = reweave();
+    let mut text = reweave.run("gen mesh:2x2,hosts=2").exits(0).stdout;
+    for host in 0..8 {
+        let (machine, rail) = (host / 4 * 2 + host % 2, host / 2 % 2);
+        text = text.replace(
+            &format!("\"host{host}\""),
+            &format!("\"gpu0{machine} mlx5_{rail}\""),
+        );
+    }
+    let run = reweave.pipe(text.as_bytes(), "report - --format slurm -o -");
+    let run = run.exits(0).prints("leaf0 Nodes=gpu[00-01] ");
+    let run = run
+        .prints("leaf1 Nodes=gpu[02-03] ")
+        .prints("Switches=leaf[0-1]\n");
+    assert_eq!(run.stdout.matches("SwitchName").count(), 3);
+}
+
+#[test]
+fn what_does_not_go_together_is_refused() {
+    let reweave = reweave();
+    for (line, cause) in [
+        ("mesh:2x2 -o r.pdf", "end it in .html"),
+        (
+            "mesh:2x2 -o r.dot --plot a.json",
+            "--plot needs an HTML report",
+        ),
+        ("mesh:2x2 t.rwt -o topology.conf", "leave out TABLES"),
+        ("mesh:256x256 -o r.html", "49,151"),
+    ] {
+        reweave
+            .run(&format!("report {line}"))
+            .exits(2)
+            .complains(cause);
+    }
+}

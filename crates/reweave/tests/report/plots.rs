@@ -1,0 +1,118 @@
+//! Plots of what other commands print, so that a change to their JSON shows here.
+
+use reweave_testkit::Chromium;
+
+use crate::{HOSTILE, assert_quiet, assert_shows, open, reweave, write_hostile};
+
+/// No figure has gone missing on its way to a plot, and no name has become an element.
+fn assert_sound(browser: &mut Chromium) {
+    let markup = browser.eval("document.getElementById('plots').innerHTML");
+    for mistake in ["NaN", "undefined", "Infinity"] {
+        assert!(!markup.as_str().unwrap().contains(mistake), "{mistake}");
+    }
+    assert_eq!(browser.texts("script, img").len(), 2);
+    assert_quiet(browser);
+}
+
+#[test]
+fn sweeps_runs_and_elections_are_plotted() {
+    let (reweave, mut browser) = (reweave(), Chromium::start());
+    write_hostile(&reweave);
+    let mut report = "report hostile.topo -o r.html".to_owned();
+    for (name, line) in [
+        (
+            "sweep",
+            "sim hostile.topo --sweep=0.1:0.9:0.2 --cycles 2000",
+        ),
+        (
+            "fault",
+            "sim hostile.topo --cycles 3000 --at 900:fail=host0 --at 1800:return=host0",
+        ),
+        ("bases", "elect --ids random:64,from=5 --base 1.2,2"),
+        ("ring", "elect --ids 5,3,9 --algorithm hs"),
+        ("growth", "elect --lower-bound 64"),
+    ] {
+        let run = reweave.run(&format!("{line} --json")).exits(0);
+        reweave.write(&format!("{name}.json"), run.stdout);
+        report += &format!(" --plot {name}.json");
+    }
+    reweave.run(&report).exits(0);
+    open(&mut browser, &reweave, "r.html");
+    assert_eq!(browser.texts("#source option")[1], "Time busy in fault");
+
+    browser.click("[data-key=plots]");
+    assert_eq!(browser.texts("#plots section").len(), 4);
+    assert_shows(&mut browser, "#plots svg title", "sweep (tables, uniform)");
+    assert_shows(&mut browser, "#plots li", "900: ");
+    assert_shows(&mut browser, "#plots .bars", "uniform, base 1.2, 64 nodes");
+    assert_shows(&mut browser, "#plots .key", "lcr");
+    assert_sound(&mut browser);
+    browser.screenshot("plots");
+}
+
+#[test]
+fn campaigns_are_plotted_and_lead_to_their_parts() {
+    let (reweave, mut browser) = (reweave(), Chromium::start());
+    write_hostile(&reweave);
+    let faults = reweave.run("whatif hostile.topo torus:4x3 --json");
+    reweave.write("faults.json", faults.stdout);
+    let service = reweave.run("whatif bridge:4x3,planes=2 --service --json");
+    reweave.write("service.json", service.stdout);
+    let line = "report hostile.topo --plot faults.json --plot service.json -o r.html";
+    reweave.run(line).exits(0);
+    open(&mut browser, &reweave, "r.html");
+    browser.click("[data-key=plots]");
+    assert_shows(&mut browser, "#plots table", "torus:4x3");
+    assert_shows(&mut browser, "#plots .bars", HOSTILE[0]);
+    assert_shows(&mut browser, "#plots .bars", "window 1");
+    assert_sound(&mut browser);
+    browser.screenshot("campaign");
+    browser.click("#plots .bars button");
+    assert_shows(&mut browser, "#selection:not([hidden])", "0x");
+    assert_quiet(&mut browser);
+}
+
+#[test]
+fn a_simulated_deadlock_is_drawn_on_the_fabric() {
+    let (reweave, mut browser) = (reweave(), Chromium::start());
+    let line = "sim torus:6x5 --router dor --vcs 1 --allow-deadlock --load 0.9 --buffer 4 --json";
+    let run = reweave.run(line).exits(1);
+    let waiters = run.json()["deadlock_cycle"].as_array().unwrap().len();
+    reweave.write("jam.json", run.stdout);
+    reweave
+        .run("report torus:6x5 --plot jam.json -o r.html")
+        .exits(0);
+    open(&mut browser, &reweave, "r.html");
+    assert_shows(&mut browser, "#cycle h2", "Deadlock in jam");
+    assert_eq!(browser.texts("#cycle .row").len(), waiters.min(12));
+    browser.screenshot("deadlock");
+
+    reweave
+        .run("report mesh:6x5 --plot jam.json -o r.html")
+        .exits(0);
+    open(&mut browser, &reweave, "r.html");
+    assert!(
+        browser.texts("#cycle .row").is_empty(),
+        "it was another fabric's"
+    );
+    assert_quiet(&mut browser);
+}
+
+#[test]
+fn a_file_that_cannot_be_plotted_is_named_and_the_old_report_stays() {
+    let reweave = reweave();
+    reweave.write("r.html", "old");
+    for (json, cause) in [
+        ("{\n\"points\": 3}", "line 2"),
+        (
+            "{\"leaves\": 3}",
+            "not what `whatif`, `sim` or `elect` print",
+        ),
+        ("offered accepted", "line 1"),
+    ] {
+        reweave.write("bad.json", json);
+        let run = reweave.run("report mesh:2x2 --plot bad.json -o r.html");
+        run.exits(2).complains("bad.json").complains(cause);
+    }
+    assert_eq!(reweave.read("r.html"), "old");
+}
