@@ -1,11 +1,13 @@
 //! The embedded store of a single manager: one redb file in its state folder.
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 
 use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
 
@@ -92,12 +94,11 @@ impl EmbeddedStore {
         work: impl FnOnce(&Database) -> Result<T, redb::Error>,
     ) -> Result<T, Error> {
         let open = self.database.take();
-        // redb trusts some of what it reads before it has checked it, and then panics.
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
+        let outcome = guarded(|| {
             let database = open.map_or_else(|| checked(&self.path), Ok)?;
             Ok((work(&database)?, database))
-        }));
-        let outcome = outcome.map_err(|_| self.damaged("its pages make no sense"))?;
+        });
+        let outcome = outcome.ok_or_else(|| self.damaged("its pages make no sense"))?;
         let (value, database) = outcome.map_err(|error| self.explain(&error))?;
         self.database = Some(database);
         Ok(value)
@@ -123,6 +124,25 @@ impl EmbeddedStore {
             self.path.display()
         ))
     }
+}
+
+/// redb trusts some of what it reads before it has checked it, and then panics. That is damage to
+/// the file, and is reported as such, without the panic's own message.
+fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
+    thread_local!(static INSIDE: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !INSIDE.get() {
+                report(panic);
+            }
+        }));
+    });
+    INSIDE.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    INSIDE.set(false);
+    outcome.ok()
 }
 
 fn checked(path: &Path) -> Result<Database, redb::Error> {

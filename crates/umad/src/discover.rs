@@ -241,8 +241,15 @@ impl Discovery<'_> {
     fn keep_silent(&self, map: &mut Map) {
         let neighbours = |chip: &Chip| chip.neighbours().map(|n| n.1.guid).collect::<Vec<_>>();
         let mut next: Vec<Guid> = map.chips.values().flat_map(neighbours).collect();
+        // What a silent switch last said of a neighbour is outweighed by those that answer.
+        let linked: BTreeSet<Guid> = next.iter().copied().collect();
+        let answering: BTreeSet<Guid> = map.chips.keys().copied().collect();
+        let is_there = |old: &&Chip| {
+            let hidden = || neighbours(old).iter().all(|guid| !answering.contains(guid));
+            linked.contains(&old.node.guid) || hidden()
+        };
         while let Some(guid) = next.pop() {
-            let Some(old) = self.known.chips.get(&guid) else {
+            let Some(old) = self.known.chips.get(&guid).filter(is_there) else {
                 continue;
             };
             map.chips.entry(guid).or_insert_with(|| {

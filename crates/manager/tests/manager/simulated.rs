@@ -170,10 +170,8 @@ fn a_stage_waits_for_the_masters_host_and_for_a_sweep_on_an_older_file() {
     run.pass(5);
     assert_eq!(run.sandbox.world().writes, writes);
 
-    let (fabric, older) = (
-        run.sandbox.world().fabric.clone(),
-        run.sandbox.world().tables(),
-    );
+    let fabric = run.sandbox.world().fabric.clone();
+    let older = run.sandbox.world().tables();
     run.sandbox.world().uptake.in_place = true;
     run.sandbox.world().uptake.reading = true;
     run.pass(5);
@@ -269,10 +267,8 @@ fn a_standby_follows_the_store_and_changes_nothing() {
 #[test]
 fn one_wrong_entry_is_found_within_a_round_and_put_right() {
     let mut run = Run::new(Via::Direct);
-    let (fabric, good) = (
-        run.sandbox.world().fabric.clone(),
-        run.sandbox.world().tables(),
-    );
+    let fabric = run.sandbox.world().fabric.clone();
+    let good = run.sandbox.world().tables();
     let mut bad = good.clone();
     bad.set(SwitchId(20), Lid(70), Port(200));
     run.sandbox.world().load(&fabric, &bad);

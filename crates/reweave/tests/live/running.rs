@@ -305,6 +305,8 @@ fn a_switch_whose_management_hangs_is_named_and_in_the_end_routed_around() {
     };
     let mut lab = Lab::managed(SMALL, "--pause 0", &config(3600));
     let (baseline, hung) = (lab.proved().routing, "root0(*,1)");
+    // OpenSM would take the links of a silent switch down, and that is another case.
+    lab.opensm().process().kill();
     lab.tell("Error", hung, "100");
     let status =
         lab.until(|status| alarm(status, "silent").is_some_and(|text| text.contains(hung)));
@@ -328,6 +330,7 @@ fn a_switch_whose_management_hangs_is_named_and_in_the_end_routed_around() {
     lab.settled(|status| out(status, State::Down) == 2);
     lab.tell("Error", hung, "0");
     lab.tell("ReLink", "leaf(2,1)", "");
+    lab.restart_opensm();
     lab.settled(|status| status.out_of_service.is_empty());
     assert_eq!(lab.proved().routing, baseline);
 }

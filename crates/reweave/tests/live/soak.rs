@@ -168,10 +168,24 @@ impl Soak {
         }
         if Self::reachable(&self.model()) == reachable {
             // A part went and came back, so an old status would pass for the new one.
-            let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
-            self.lab.until(|status| status.observed > now);
+            self.await_poll();
         }
         self.check(step);
+    }
+
+    fn await_poll(&mut self) {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
+        self.lab.until(|status| status.observed > now);
+    }
+
+    /// Whether a part has failed since `status`. OpenSM takes links down by itself when it has lost
+    /// packets to a switch, and a reading that overlaps with that shows no settled state.
+    fn has_failed_since(&mut self, status: &Status) -> bool {
+        self.await_poll();
+        let journal = self.lab.client().journal(200).unwrap();
+        journal
+            .iter()
+            .any(|event| event.kind == "down" && event.time > status.observed)
     }
 
     /// Once the manager says that it has settled on the fabric as it is, one reading must pass.
@@ -204,7 +218,17 @@ impl Soak {
             self.drained,
             "at step {step}"
         );
-        let audit = self.lab.proved();
+        let audit = self.lab.read_back();
+        if !audit.verdict.holds() && self.has_failed_since(&status) {
+            self.count("readings overtaken by a new failure");
+            return self.check(step);
+        }
+        assert!(
+            audit.verdict.holds(),
+            "{}\nstep {step}: {}",
+            self.lab.log(),
+            audit.verdict
+        );
         for drain in &status.drains {
             let is_needed = alarm(&status, "needed").is_some_and(|text| text.contains(&drain.part));
             assert!(
