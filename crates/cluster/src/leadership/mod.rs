@@ -33,7 +33,7 @@ use crate::lease::{Lease, Time, Timing};
 use crate::ring::Signal;
 
 /// How often etcd is asked when no peer has news.
-const LOOK_PERIOD: Duration = Duration::from_millis(200);
+const LOOK_PERIOD: Duration = Duration::from_millis(100);
 /// How long the ring has to decide. Each rank waits a little longer, so rank still counts without it.
 const RING_PATIENCE: Duration = Duration::from_millis(800);
 const RANK_PATIENCE: Duration = Duration::from_millis(250);

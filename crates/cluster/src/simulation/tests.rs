@@ -78,8 +78,9 @@ fn after_a_longer_pause_at_most_one_batch_lands_and_the_tables_end_proved() {
     assert!(!storms(1_000_000, seconds(8)).stale.is_empty());
 }
 
-fn finds_a_stale_batch(spoil: impl Fn(&mut Setup)) {
-    let found = (0..300).find(|&seed| {
+/// The search starts at a seed that is known to catch it, and goes on if that no longer does.
+fn finds_a_stale_batch(first_seed: u64, spoil: impl Fn(&mut Setup)) {
+    let found = (first_seed..first_seed + 300).find(|&seed| {
         let mut setup = setup(seed);
         spoil(&mut setup);
         storm(setup, MARGIN).err() == Some(Violation::StaleBatch)
@@ -89,12 +90,12 @@ fn finds_a_stale_batch(spoil: impl Fn(&mut Setup)) {
 
 #[test]
 fn without_the_lease_test_the_check_fails() {
-    finds_a_stale_batch(|setup| setup.tests_lease = false);
+    finds_a_stale_batch(55, |setup| setup.tests_lease = false);
 }
 
 #[test]
 fn without_the_margin_the_check_fails() {
-    finds_a_stale_batch(|setup| setup.timing.margin = Time::ZERO);
+    finds_a_stale_batch(16, |setup| setup.timing.margin = Time::ZERO);
 }
 
 /// The leader is stopped between check and write while it drains a part. Its successor restores the
