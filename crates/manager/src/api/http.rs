@@ -92,7 +92,10 @@ impl From<Error> for Response {
 }
 
 /// Reads one request, or gives the answer to one that cannot be read.
-pub(super) fn receive(stream: &mut (impl Read + Write)) -> Result<Request, Response> {
+///
+/// A connection on which nothing comes gets no answer. Browsers open spare ones, and would take it
+/// for the answer to what they send later.
+pub(super) fn receive(stream: &mut (impl Read + Write)) -> Result<Option<Request>, Response> {
     let (start, mut bytes) = (Instant::now(), Vec::new());
     let mut invited = false;
     loop {
@@ -121,12 +124,12 @@ pub(super) fn receive(stream: &mut (impl Read + Write)) -> Result<Request, Respo
                 let token = credentials
                     .split_once(' ')
                     .filter(|c| c.0.eq_ignore_ascii_case("bearer"));
-                return Ok(Request {
+                return Ok(Some(Request {
                     method: head.method.unwrap_or_default().to_owned(),
                     target: head.path.unwrap_or_default().to_owned(),
                     token: token.map(|(_, token)| token.trim().to_owned()),
                     body: body.to_vec(),
-                });
+                }));
             }
             if header("expect").is_some() && !std::mem::replace(&mut invited, true) {
                 let _ = stream.write_all(b"HTTP/1.1 100 Continue\r\n\r\n");
@@ -137,6 +140,7 @@ pub(super) fn receive(stream: &mut (impl Read + Write)) -> Result<Request, Respo
         let mut chunk = [0; 8192];
         match stream.read(&mut chunk) {
             Ok(read @ 1..) if start.elapsed() < PATIENCE => bytes.extend_from_slice(&chunk[..read]),
+            _ if bytes.is_empty() => return Ok(None),
             _ => return Err(Response::error(400, "the request is incomplete")),
         }
     }

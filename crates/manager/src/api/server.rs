@@ -130,7 +130,8 @@ fn listen<S: Read + Write + Send + 'static>(
             // If no thread can be had, the connection closes, and that is answer enough.
             let _ = thread::Builder::new().spawn(move || {
                 let _ = match http::receive(&mut stream) {
-                    Ok(request) => routes
+                    Ok(None) => Ok(()),
+                    Ok(Some(request)) => routes
                         .answer(&request, trusted)
                         .send(&mut stream, request.method != "HEAD"),
                     Err(refusal) => refusal.send(&mut stream, true),

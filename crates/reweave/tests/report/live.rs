@@ -1,5 +1,8 @@
 //! The view of a running manager.
 
+use std::io;
+use std::net::{Shutdown, TcpStream};
+
 use reweave_shape::Spec;
 use reweave_testkit::{Chromium, Daemon, Ibsim, OpenSm, wait_until};
 
@@ -55,6 +58,11 @@ fn serve_shows_a_fault_and_its_repair_as_they_happen() {
         requests.iter().all(|url| url.starts_with(&address)),
         "{requests:?}"
     );
+
+    // A browser would take anything said on a spare connection for the answer to its next request.
+    let spare = TcpStream::connect(address.trim_start_matches("http://")).unwrap();
+    spare.shutdown(Shutdown::Write).unwrap();
+    assert_eq!(io::read_to_string(spare).unwrap(), "");
 
     manager.kill();
     wait_until("the page to say that the manager is gone", || {
