@@ -105,7 +105,13 @@ records! {
     Range { low: u64, high: u64 }
     Share { share: f64, low: f64, high: f64 }
     Job { unshielded: Share, shielded: Share }
-    Trial { parts: Vec<Culprit>, cut_off_hosts: u64, broken_pairs: u64, max_load: u64 }
+    Trial {
+        parts: Vec<Culprit>,
+        lost_hosts: u64,
+        cut_off_hosts: u64,
+        broken_pairs: u64,
+        max_load: u64,
+    }
     Culprit { part: String, description: String }
     Blame { part: String, description: String, broken_pairs_mean: f64 }
 

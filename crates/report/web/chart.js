@@ -58,11 +58,11 @@ function gridOf(chart, x, y) {
   ];
 }
 
-/** @type {(series: Series, colour: string, x: Axis, y: Axis) => SVGElement} */
-function lineOf({ name, points, dashed }, colour, x, y) {
+/** @type {(series: Series, colour: string, x: Axis, y: Axis, dotted: boolean) => SVGElement} */
+function lineOf({ name, points, dashed }, colour, x, y, dotted) {
   const line = svg("polyline", { class: dashed ? "series dashed" : "series", points: points.map(([a, b]) => `${x.at(a)},${y.at(b)}`).join(" ") });
   const errors = points.flatMap(([a, b, error]) => (error ? [svg("line", { x1: x.at(a), x2: x.at(a), y1: y.at(b - error), y2: y.at(b + error) })] : []));
-  const seen = points.length <= 40 && !dashed;
+  const seen = dotted && !dashed;
   const dots = points.slice(0, 2000).map(([a, b]) =>
     svg("circle", { cx: x.at(a), cy: y.at(b), r: seen ? 2.5 : 4, opacity: Number(seen) }, svg("title", {}, `${name}: ${count(b)} at ${count(a)}`)),
   );
@@ -100,7 +100,8 @@ export function lineChart(chart, listsEvents = true) {
   ]);
   // An inner picture cuts off what runs past the ceiling.
   const clip = { y: top - 4, width, height: bottom - top + 8, viewBox: `0 ${top - 4} ${width} ${bottom - top + 8}` };
-  const lines = svg("svg", clip, ...series.map((one) => lineOf(one, toneOf(one.tone), x, y)));
+  const dotted = series.every((one) => one.points.length <= 30);
+  const lines = svg("svg", clip, ...series.map((one) => lineOf(one, toneOf(one.tone), x, y, dotted)));
   const picture = svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${chart.y} against ${chart.x}` }, ...gridOf(chart, x, y), lines, ...marks);
   const key = series.map(({ name, dashed, tone }) => {
     const sample = el("i", dashed ? "dashes" : "line");

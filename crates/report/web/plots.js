@@ -43,14 +43,14 @@ function rankingCard({ fabric, ranking, blame }, tone, link) {
     const bars = blame.map((part) => ({ label: part.description, tone, value: part.broken_pairs_mean, text: count(Math.round(part.broken_pairs_mean)), act: link([part]) }));
     return card("Parts most to blame", `${fabric}: mean pairs broken in the trials that include each.`, barChart(bars));
   }
-  const bars = ranking.map(({ parts, broken_pairs, cut_off_hosts }) => ({
+  const bars = ranking.map(({ parts, broken_pairs, lost_hosts, cut_off_hosts }) => ({
     label: parts.map(({ description }) => description).join(" + ") || "no fault",
     tone,
     value: broken_pairs,
-    text: count(broken_pairs) + (cut_off_hosts ? `, ${some(cut_off_hosts, "host")} cut off` : ""),
+    text: [count(broken_pairs), lost_hosts && `${some(lost_hosts, "host")} down`, cut_off_hosts && `${some(cut_off_hosts, "host")} cut off`].filter(Boolean).join(", "),
     act: link(parts),
   }));
-  return card("The worst faults", `${fabric}: pairs broken until the repair.`, barChart(bars));
+  return card("The worst faults", `${fabric}, in the campaign's order: pairs broken until the repair.`, barChart(bars));
 }
 
 /** @type {(campaign: Named<"campaign">, link: Linker) => Child} */

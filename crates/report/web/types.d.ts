@@ -87,7 +87,7 @@ interface Finding {
   cutting_off: Share;
   interrupting: Share;
   job: { unshielded: Share; shielded: Share } | null;
-  ranking: { parts: Culprit[]; cut_off_hosts: number; broken_pairs: number; max_load: number }[];
+  ranking: { parts: Culprit[]; lost_hosts: number; cut_off_hosts: number; broken_pairs: number; max_load: number }[];
   blame: (Culprit & { broken_pairs_mean: number })[];
   broken_curve: [number, number][];
   load_curve: [number, number][];
