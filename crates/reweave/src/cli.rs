@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand};
 
-use crate::commands::{campaign, change, cluster, elect, live, mcast, report, sim, tables};
+use crate::commands::{campaign, change, cluster, elect, live, mcast, product, report, sim, tables};
 use crate::output::Answer;
 
 const AFTER_HELP: &str = "\
@@ -61,6 +61,8 @@ enum Command {
     Elect(elect::Command),
     #[command(flatten)]
     Report(report::Command),
+    #[command(flatten)]
+    Product(product::Command),
 }
 
 impl Cli {
@@ -82,6 +84,7 @@ impl Cli {
             Command::Mcast(command) => command.run(globals),
             Command::Elect(command) => command.run(globals),
             Command::Report(command) => command.run(globals),
+            Command::Product(command) => command.run(globals),
         }
     }
 }

@@ -27,11 +27,17 @@ fn routed(fabric: &Fabric) -> Tables {
 }
 
 fn planner(fabric: &Fabric, tables: Tables) -> Planner {
-    Planner::new(Routing { fabric: fabric.clone(), tables, baseline: None })
+    Planner::new(Routing {
+        fabric: fabric.clone(),
+        tables,
+        baseline: None,
+    })
 }
 
 fn fail(planner: &Planner, part: Part) -> Plan {
-    planner.plan(&planner.fabric().with_state(&[part], State::Down)).unwrap()
+    planner
+        .plan(&planner.fabric().with_state(&[part], State::Down))
+        .unwrap()
 }
 
 /// A seeded sample of the cables that join, or of the switches that are, what `names` start with.
@@ -69,9 +75,15 @@ fn speed() {
     let fabric = ours::fabric(LARGE_TREE).unwrap();
     let ftree = peer::route(&Ibsim::start(ours::capture_text(&fabric)), &["-R", "ftree"]).seconds;
     let start = planner(&fabric, routed(&fabric));
-    heading(&["Fault", "Median", "Slowest", "ftree", "Ratio", "Target", "Result"]);
+    heading(&[
+        "Fault", "Median", "Slowest", "ftree", "Ratio", "Target", "Result",
+    ]);
     for (fault, names) in TREE_FAULTS {
-        let (samples, target) = if names.len() == 2 { (41, 1000) } else { (11, 100) };
+        let (samples, target) = if names.len() == 2 {
+            (41, 1000)
+        } else {
+            (11, 100)
+        };
         let times = sorted(some_parts(&fabric, names, samples).into_iter().map(|part| {
             let started = Instant::now();
             let plan = fail(&start, part);
@@ -82,7 +94,9 @@ fn speed() {
         let (median, slowest) = (times[samples / 2], times[samples - 1]);
         let (ratio, result) = (ftree / median, outcome(ftree / median >= f64::from(target)));
         let (median, slowest) = (median * 1e3, slowest * 1e3);
-        println!("| {fault} | {median:.1} ms | {slowest:.1} ms | {ftree:.1} s | {ratio:.0} | {target} | {result} |");
+        println!(
+            "| {fault} | {median:.1} ms | {slowest:.1} ms | {ftree:.1} s | {ratio:.0} | {target} | {result} |"
+        );
     }
 }
 
@@ -99,38 +113,80 @@ fn changes() {
         ("torus:6x6x6,hosts=4", false),
         ("hypercube:8,hosts=4", false),
     ];
-    heading(&["Fabric", "Faults", "Median", "90%", "99%", "Most", "Widened", "Most stages", "Not hitless", "Target", "Result"]);
+    heading(&[
+        "Fabric",
+        "Faults",
+        "Median",
+        "90%",
+        "99%",
+        "Most",
+        "Widened",
+        "Most stages",
+        "Not hitless",
+        "Target",
+        "Result",
+    ]);
     for (name, strict) in fabrics {
         let Some(fabric) = ours::fabric(name) else {
             continue;
         };
         let start = planner(&fabric, routed(&fabric));
         let cables = some_parts(&fabric, &["", ""], usize::MAX);
-        let parts = [cables, some_parts(&fabric, &[""], if strict { usize::MAX } else { 0 })].concat();
+        let parts = [
+            cables,
+            some_parts(&fabric, &[""], if strict { usize::MAX } else { 0 }),
+        ]
+        .concat();
         let plans = parts.par_iter().map(|&part| {
             let plan = fail(&start, part);
             (plan.summary().clone(), plan.stages().len(), plan.hitless())
         });
         let plans: Vec<_> = plans.collect();
-        let ratios = sorted(plans.iter().map(|(s, ..)| s.changed_entries as f64 / s.broken_entries.max(1) as f64));
-        let [median, p90, p99, most] = [50, 90, 99, 100].map(|percent| ratios[(ratios.len() - 1) * percent / 100]);
-        let widened = plans.iter().filter(|(s, ..)| matches!(s.method, Method::Widened | Method::Rerouted)).count();
+        let ratios = sorted(
+            plans
+                .iter()
+                .map(|(s, ..)| s.changed_entries as f64 / s.broken_entries.max(1) as f64),
+        );
+        let [median, p90, p99, most] =
+            [50, 90, 99, 100].map(|percent| ratios[(ratios.len() - 1) * percent / 100]);
+        let widened = plans
+            .iter()
+            .filter(|(s, ..)| matches!(s.method, Method::Widened | Method::Rerouted))
+            .count();
         let stages = plans.iter().map(|&(_, stages, _)| stages).max().unwrap();
         let interrupting = plans.iter().filter(|&&(.., hitless)| !hitless).count();
-        let (target, met) = if strict { ("most 1, none widened", most <= 1.0 && widened == 0) } else { ("median 1.5", median <= 1.5) };
+        let (target, met) = if strict {
+            ("most 1, none widened", most <= 1.0 && widened == 0)
+        } else {
+            ("median 1.5", median <= 1.5)
+        };
         let (faults, result) = (count(parts.len()), outcome(met));
-        println!("| `{name}` | {faults} | {median:.2} | {p90:.2} | {p99:.2} | {most:.2} | {widened} | {stages} | {interrupting} | {target} | {result} |");
+        println!(
+            "| `{name}` | {faults} | {median:.2} | {p90:.2} | {p99:.2} | {most:.2} | {widened} | {stages} | {interrupting} | {target} | {result} |"
+        );
     }
 }
 
 fn balance() {
     let fabric = ours::fabric(TREE).unwrap();
     let start = planner(&fabric, routed(&fabric));
-    heading(&["Fault", "Worst `max_load`", "Lower bound", "Target", "Result"]);
+    heading(&[
+        "Fault",
+        "Worst `max_load`",
+        "Lower bound",
+        "Target",
+        "Result",
+    ]);
     for (fault, names) in TREE_FAULTS {
-        let plans = some_parts(&fabric, names, 100).into_par_iter().map(|part| fail(&start, part).verdict().clone());
+        let plans = some_parts(&fabric, names, 100)
+            .into_par_iter()
+            .map(|part| fail(&start, part).verdict().clone());
         let worst = plans.max_by_key(|verdict| verdict.max_load).unwrap();
-        let (load, bound, result) = (count(worst.max_load), count(worst.load_bound()), outcome(worst.max_load <= 4000));
+        let (load, bound, result) = (
+            count(worst.max_load),
+            count(worst.load_bound()),
+            outcome(worst.max_load <= 4000),
+        );
         println!("| {fault} | {load} | {bound} | 4,000 | {result} |");
     }
 }
@@ -140,18 +196,43 @@ fn opensm_tables(name: &str, engine: &str) -> Option<(Fabric, Tables)> {
     let fabric = ours::fabric(name)?;
     let sim = Ibsim::start(ours::capture_text(&fabric));
     // Without a list of roots, updn may find none on a regular tree and fall back to minhop.
-    let tops = fabric.switches().iter().filter(|switch| switch.name.starts_with("top"));
+    let tops = fabric
+        .switches()
+        .iter()
+        .filter(|switch| switch.name.starts_with("top"));
     let roots = sim.folder().join("roots");
-    std::fs::write(&roots, tops.map(|top| format!("{}\n", top.guid)).collect::<String>()).unwrap();
+    std::fs::write(
+        &roots,
+        tops.map(|top| format!("{}\n", top.guid))
+            .collect::<String>(),
+    )
+    .unwrap();
     let hint = ["-a", roots.to_str().unwrap()];
-    let opensm = sim.opensm(&[&["-R", engine], &OpenSm::DUMP[..], if engine == "updn" { &hint } else { &[] }].concat());
+    let opensm = sim.opensm(
+        &[
+            &["-R", engine],
+            &OpenSm::DUMP[..],
+            if engine == "updn" { &hint } else { &[] },
+        ]
+        .concat(),
+    );
     assert_eq!(opensm.engine().as_deref(), Some(engine), "OpenSM fell back");
-    let laid = reweave_formats::tables::read_files(&[opensm.file("opensm-lfts.dump")], &fabric).unwrap();
+    let laid =
+        reweave_formats::tables::read_files(&[opensm.file("opensm-lfts.dump")], &fabric).unwrap();
     Some((fabric, laid.routing.tables))
 }
 
 fn migration() {
-    heading(&["Fabric", "Move", "Stages", "Interrupted LIDs", "Cycle gone after", "Planned in", "Target", "Result"]);
+    heading(&[
+        "Fabric",
+        "Move",
+        "Stages",
+        "Interrupted LIDs",
+        "Cycle gone after",
+        "Planned in",
+        "Target",
+        "Result",
+    ]);
     let moves = [
         (TREE, "ftree"),
         (TREE, "updn"),
@@ -169,12 +250,25 @@ fn migration() {
             let plan = planner(&fabric, old.clone()).force_to(new).unwrap();
             let seconds = started.elapsed().as_secs_f64();
             let (stages, interrupted) = (plan.stages().len(), count(plan.interrupted().len()));
-            let forced = if plan.proven().is_none() { ", forced" } else { "" };
-            let freed = plan.stages().iter().position(|stage| stage.ends_deadlock_free());
+            let forced = if plan.proven().is_none() {
+                ", forced"
+            } else {
+                ""
+            };
+            let freed = plan
+                .stages()
+                .iter()
+                .position(|stage| stage.ends_deadlock_free());
             let freed = freed.filter(|_| plan.summary().starts_with_cycle);
             let freed = freed.map_or(String::new(), |index| format!("stage {}", index + 1));
-            let (target, result) = if name == TREE { ("hitless in 3", outcome(plan.hitless() && stages <= 3)) } else { ("", "") };
-            println!("| `{name}` | {way} {engine}{forced} | {stages} | {interrupted} | {freed} | {seconds:.1} s | {target} | {result} |");
+            let (target, result) = if name == TREE {
+                ("hitless in 3", outcome(plan.hitless() && stages <= 3))
+            } else {
+                ("", "")
+            };
+            println!(
+                "| `{name}` | {way} {engine}{forced} | {stages} | {interrupted} | {freed} | {seconds:.1} s | {target} | {result} |"
+            );
         }
     }
 }
