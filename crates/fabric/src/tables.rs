@@ -69,6 +69,11 @@ impl Tables {
         }
     }
 
+    /// Drops every entry of a switch.
+    pub fn clear_switch(&mut self, switch: SwitchId) {
+        (0..=self.top_lid().0).for_each(|lid| self.set(switch, Lid(lid), Port::NONE));
+    }
+
     /// The port number of every switch for one LID, by [`SwitchId`].
     #[inline]
     #[must_use]

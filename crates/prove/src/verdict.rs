@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use reweave_fabric::{ChannelId, Endpoint, Fabric, Lid, Part, SwitchId, count};
+use reweave_fabric::{ChannelId, Endpoint, Fabric, Lid, Part, State, SwitchId, count};
 
 use crate::{Ledger, Loss, Path, Scope, bound, witness};
 
@@ -87,6 +87,29 @@ impl Verdict {
     #[must_use]
     pub fn load_bound(&self) -> u32 {
         bound::of(&self.fabric, &self.loads)
+    }
+
+    /// The drained switches and cables that pairs of hosts still cross. Switching one off loses them.
+    #[must_use]
+    pub fn drained_in_use(&self) -> Vec<Part> {
+        let (fabric, islands) = (&self.fabric, self.fabric.islands());
+        let into = |channel| u64::from(self.loads[fabric.channel(channel).reverse.index()]);
+        let in_use = |&part: &Part| match part {
+            Part::Cable(cable) => self.loads[cable.index()] > 0 || into(cable) > 0,
+            Part::Switch(switch) => {
+                let others = fabric
+                    .switch_ids()
+                    .filter(|&s| s != switch && islands.of_switch(s) == islands.of_switch(switch));
+                let senders: u64 = others.map(|s| u64::from(fabric.live_hosts_on(s))).sum();
+                fabric.channels_from(switch).map(into).sum::<u64>()
+                    > senders * u64::from(fabric.live_hosts_on(switch))
+            }
+            Part::Adapter(_) => false,
+        };
+        let drained = fabric
+            .out_of_service()
+            .filter(|&(_, state)| state == State::Drained);
+        drained.map(|(part, _)| part).filter(in_use).collect()
     }
 
     fn pair(&self, from: Endpoint, lid: Lid) -> String {

@@ -96,11 +96,12 @@ impl PlanFile {
         Ok(())
     }
 
-    /// Proves the plan again, given the routing that it ends in.
+    /// Proves the plan again, given the routing that it ends in. The proof is for `scope`, or for
+    /// the scope that the plan was made for if that is wider.
     ///
     /// # Errors
     /// If the two do not belong together, or a proof fails.
-    pub fn prove(&self, end: Routing) -> Result<Plan, FileError> {
+    pub fn prove(&self, end: Routing, scope: Scope) -> Result<Plan, FileError> {
         Self::check_version(&self.format, self.version)?;
         let Routing {
             fabric,
@@ -128,7 +129,7 @@ impl PlanFile {
         let scope = if self.include_switches {
             Scope::IncludeSwitches
         } else {
-            Scope::Adapters
+            scope
         };
         let planner = Planner::with_scope(
             Routing {

@@ -50,7 +50,7 @@ pub(crate) struct Ground {
     /// Whether any switch or cable is drained.
     drains: bool,
     /// Whether some switch can reach another only through drained parts.
-    needs_drained: bool,
+    pub(crate) needs_drained: bool,
 }
 
 impl Ground {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reweave_fabric::{Fabric, Lid, Port, Routing, Tables};
+use reweave_fabric::{Fabric, Part, Routing, State, SwitchId, Tables};
 use reweave_prove::{Ledger, Loss, SafeStage, Scope};
 use reweave_shape::{Bridge, Shape, recognise};
 
@@ -178,12 +178,19 @@ impl Planner {
 
     fn in_place(&self, draft: &mut Draft<'_>) -> Result<Way, PlanError> {
         let ladder = Ladder::new(&draft.ground, &draft.survey, self.bridge.as_deref(), None);
-        let (target, method) = match climb(&draft.ground, &mut draft.ledger, |rung, ledger| {
+        let found = climb(&draft.ground, &mut draft.ledger, |rung, ledger| {
             ladder.climb(rung, ledger)
-        })? {
+        })?;
+        let gentlest = match found {
             Climb::Hitless(way) => return Ok(way),
-            Climb::Blocked(Some(gentlest)) => gentlest,
-            Climb::Blocked(None) => (
+            Climb::Blocked(gentlest) => gentlest,
+        };
+        if let Some(stages) = with_a_barrier(draft)? {
+            return Ok((stages, Method::Widened));
+        }
+        let (target, method) = match gentlest {
+            Some(gentlest) => gentlest,
+            None => (
                 reroute(&draft.ground.fabric, draft.ground.scope)?,
                 Method::Rerouted,
             ),
@@ -265,10 +272,48 @@ fn climb(
     Ok(Climb::Blocked(tried.into_iter().next()))
 }
 
+/// Where the way round a fault closes a ring, some switch on the ring must stop passing traffic on.
+/// This tries the switches with the most damage as that barrier, by mending as if each were drained.
+fn with_a_barrier(draft: &mut Draft<'_>) -> Result<Option<Vec<SafeStage>>, PlanError> {
+    /// The entries that all tries may go through. On a large fabric one switch never helps.
+    const EFFORT: usize = 200_000;
+    let (fabric, scope) = (&draft.ground.fabric, draft.ground.scope);
+    let entries = fabric.switches().len() * fabric.top_lid().index();
+    let mut damaged = vec![0_usize; fabric.switches().len()];
+    let broken = draft
+        .survey
+        .damage
+        .iter()
+        .flat_map(|damage| &damage.switches);
+    broken.for_each(|switch| damaged[switch.index()] += 1);
+    let mut candidates: Vec<SwitchId> = fabric.switch_ids().collect();
+    candidates.retain(|&switch| fabric.state(Part::Switch(switch)) == State::Up);
+    candidates.sort_by_key(|switch| std::cmp::Reverse(damaged[switch.index()]));
+    for barrier in candidates
+        .into_iter()
+        .take((EFFORT / entries.max(1)).min(16))
+    {
+        let barred = fabric.with_state(&[Part::Switch(barrier)], State::Drained);
+        let ground = Ground::new(&barred, scope);
+        if ground.needs_drained {
+            continue;
+        }
+        let survey = Survey::of(&ground, &draft.start, false);
+        let ladder = Ladder::new(&ground, &survey, None, None);
+        let found = climb(&draft.ground, &mut draft.ledger, |rung, ledger| {
+            ladder.climb(rung, ledger)
+        })?;
+        if let Climb::Hitless((stages, _)) = found {
+            return Ok(Some(stages));
+        }
+    }
+    Ok(None)
+}
+
 fn without_dead_rows(fabric: &Fabric, tables: &Tables) -> Tables {
     let mut tables = tables.clone();
     for switch in fabric.switch_ids().filter(|&s| !fabric.switch_is_live(s)) {
-        (0..=tables.top_lid().0).for_each(|lid| tables.set(switch, Lid(lid), Port::NONE));
+        tables.clear_switch(switch);
     }
     tables
 }

@@ -158,7 +158,10 @@ fn report_differences(laid: &Laid) {
     };
     let replaced = laid.replaced.iter().map(|&(new, _)| new.into()).collect();
     let kinds = [
-        ("down, as stored with the tables", stored(State::Down)),
+        (
+            "down until restored, as stored with the tables",
+            stored(State::Down),
+        ),
         ("drained, as stored with the tables", stored(State::Drained)),
         ("not in the fabric any more, so down", laid.absent.clone()),
         ("new since the tables were made", laid.added.clone()),

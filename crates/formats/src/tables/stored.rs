@@ -60,8 +60,15 @@ fn merge(name: &str, laid: &mut Laid, known: &Fabric, now: &Fabric) -> Result<()
     let Routing {
         tables, baseline, ..
     } = &laid.routing;
+    // A replacement inherits the baseline, but holds nothing yet.
+    let mut held = merged.carry(tables);
+    for &(endpoint, _) in &merged.replaced {
+        if let Endpoint::Switch(switch) = endpoint {
+            held.clear_switch(switch);
+        }
+    }
     laid.routing = Routing {
-        tables: merged.carry(tables),
+        tables: held,
         baseline: baseline.as_ref().map(|baseline| merged.carry(baseline)),
         fabric: merged.fabric,
     };

@@ -33,6 +33,7 @@ fn any_part_of_a_tree_or_a_bridge_is_drained_and_restored_with_no_interruption()
         "bridge:3x3x3",
         "twoway:levels=3,hosts=2",
         "hypercube:4",
+        "mesh:3x3",
     ] {
         let fabric = build(spec);
         let start = planner(&fabric);

@@ -1,5 +1,5 @@
 use reweave_fabric::{Lid, Port, State};
-use reweave_prove::Certificate;
+use reweave_prove::{Certificate, Scope};
 use reweave_repair::{FileError, Plan, PlanFile};
 use serde_json::{Value, json};
 
@@ -17,7 +17,7 @@ fn edited(plan: &Plan, edit: impl FnOnce(&mut Value)) -> Result<Plan, FileError>
     edit(&mut value);
     serde_json::from_value::<PlanFile>(value)
         .unwrap()
-        .prove(plan.routing())
+        .prove(plan.routing(), Scope::Adapters)
 }
 
 #[test]

@@ -100,3 +100,25 @@ fn a_plan_of_version_1_still_opens() {
     );
     assert!(checked["stages"].as_u64() > Some(1));
 }
+
+#[test]
+fn tables_in_a_folder_that_is_no_plan_are_never_replaced() {
+    let reweave = routed("bridge:6x5");
+    reweave.write("tables.lfts", reweave.read("t.lfts"));
+    reweave
+        .run("drain f.topo tables.lfts leaf(3,2) -o .")
+        .exits(2)
+        .complains("tables.lfts would be lost");
+    assert_eq!(reweave.read("tables.lfts"), reweave.read("t.lfts"));
+}
+
+#[test]
+fn a_plan_is_held_to_the_scope_that_verify_is_given() {
+    let reweave = routed("bridge:4x3");
+    reweave.run("drain f.topo t.rwt leaf(1,1) -o p").exits(0);
+    reweave.run("verify f.topo p --include-switches").exits(1);
+    reweave
+        .run("drain f.topo t.rwt leaf(1,1) -o p --include-switches")
+        .exits(0);
+    reweave.run("verify f.topo p --include-switches").exits(0);
+}

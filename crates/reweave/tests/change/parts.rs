@@ -202,3 +202,53 @@ fn bad_parts_are_usage_errors() {
         .exits(2)
         .complains("a plan is a folder");
 }
+
+#[test]
+fn a_replacement_switch_gets_its_table_before_it_gets_traffic() {
+    let reweave = routed("fattree:levels=2,radix=4");
+    let drain = reweave
+        .run("drain f.topo t.rwt top(0) -o p --format lfts --json")
+        .exits(0)
+        .json();
+    let guid = drain["drained"][0]["part"]
+        .as_str()
+        .unwrap()
+        .trim_start_matches("0x0");
+    reweave.write(
+        "new.topo",
+        reweave.read("f.topo").replace(guid, "2000000010000aa"),
+    );
+    let restore = reweave
+        .run("restore new.topo p -o back --json")
+        .exits(0)
+        .json();
+    assert_eq!(
+        (&restore["hitless"], &restore["max_load"]),
+        (&json!(true), &restore["load_bound"])
+    );
+    assert_eq!(restore["steps"][0]["switches"], 1);
+    reweave.run("verify new.topo back p/tables.lfts").exits(0);
+    reweave.run("verify new.topo back p").exits(0);
+}
+
+#[test]
+fn a_drained_part_that_traffic_crosses_again_is_named() {
+    let reweave = routed("fattree:levels=2,radix=4");
+    let drain = reweave
+        .run("drain f.topo t.rwt top(0) -o p --json")
+        .exits(0)
+        .json();
+    assert_eq!(
+        (&drain["drained_in_use"], &drain["at_risk"]),
+        (&json!([]), &json!([]))
+    );
+    reweave
+        .run("repair f.topo p top(1)")
+        .exits(0)
+        .prints("STILL IN USE top(0)")
+        .prints("AT RISK");
+    reweave
+        .run("plan f.topo p t.rwt")
+        .exits(0)
+        .prints("STILL IN USE top(0)");
+}

@@ -92,7 +92,7 @@ fn an_rwt_file_keeps_what_is_down_and_the_baseline() {
         State::Down
     );
     let verified = reweave.run("verify pod.topo less.rwt").exits(0);
-    verified.complains("down, as stored with the tables: spine-2");
+    verified.complains("down until restored, as stored with the tables: spine-2");
 }
 
 #[test]

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use reweave_fabric::{Fabric, Part, Port, State, Tables};
+use reweave_prove::Scope;
 use reweave_repair::{FileError, Plan};
 use serde::Serialize;
 
-use super::folder::{read_files, text_files, text_files_in, unusable};
+use super::folder::{read_files, tables_at, text_files, text_files_in, unusable};
 use super::summary::Report;
 use crate::cli::Globals;
 use crate::commands::tables::summary::row;
@@ -28,13 +29,14 @@ pub(crate) fn verify_plan(
     fabric: &str,
     folder: &Path,
     start: &[PathBuf],
+    scope: Scope,
     globals: &Globals,
 ) -> Result<Answer> {
     let (file, end) = read_files(folder)?;
     let seen = input::fabric(fabric, globals)?;
     let busy = progress::spinner("proving the plan");
     let (mut objections, mut report) = (Vec::new(), None);
-    match file.prove(end) {
+    match file.prove(end, scope) {
         Err(FileError::Damaged(cause)) => return Err(unusable(folder, &cause)),
         Err(refusal) => objections.push(refusal.to_string()),
         Ok(plan) => {
@@ -42,7 +44,8 @@ pub(crate) fn verify_plan(
             objections.extend(other_fabric(planned, &seen));
             objections.extend(other_text(&plan, folder)?);
             if !start.is_empty() {
-                let held = input::tables(planned, start, globals)?
+                let start: Vec<_> = start.iter().flat_map(|path| tables_at(path)).collect();
+                let held = input::tables(planned, &start, globals)?
                     .routing
                     .restated_for(planned);
                 objections.extend(

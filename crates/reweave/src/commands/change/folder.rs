@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, ValueEnum};
 use reweave_fabric::Routing;
 use reweave_formats::rwt;
-use reweave_prove::Certificate;
+use reweave_prove::{Certificate, Scope};
 use reweave_repair::{Plan, PlanFile};
 use serde::Deserialize;
 
@@ -45,6 +45,14 @@ impl Destination {
             bail!("{} is a file, and a plan is a folder", folder.display());
         }
         fs::create_dir_all(folder).with_context(failed)?;
+        let mut replaced = text_files_in(folder).with_context(failed)?;
+        replaced.extend(folder.join(TABLES).exists().then(|| TABLES.to_owned()));
+        if let (Some(name), false) = (replaced.first(), is_plan(folder)) {
+            bail!(
+                "{} is not a plan, and its {name} would be lost; name another folder",
+                folder.display()
+            );
+        }
         let draft = tempfile::Builder::new()
             .prefix(".draft")
             .tempdir_in(folder)
@@ -126,7 +134,8 @@ pub(crate) fn tables_at(path: &Path) -> [PathBuf; 1] {
 /// Reads a plan and proves it again.
 pub(crate) fn read_plan(folder: &Path) -> Result<Plan> {
     let (file, end) = read_files(folder)?;
-    file.prove(end).map_err(|error| unusable(folder, &error))
+    file.prove(end, Scope::Adapters)
+        .map_err(|error| unusable(folder, &error))
 }
 
 pub(super) fn unusable(folder: &Path, cause: &dyn std::fmt::Display) -> anyhow::Error {

@@ -173,6 +173,9 @@ impl Drain {
                 input::some_parts(now, &down)
             ));
         }
+        if has_new_cables(&laid) {
+            output::warn("a drain leaves new cables idle; run `repair` first to put them to use");
+        }
         let after = now.with_state(&working, State::Drained);
         let mut victims = cut_off(now, &after);
         victims.retain(|&adapter| now.adapter(adapter).kind != AdapterKind::Aggregation);
@@ -223,7 +226,10 @@ impl Restore {
             .filter(|&p| before.fabric.state(p) == State::Up)
             .collect();
         if !laid.native {
-            // Text does not record states. A drained part is one that works and that no path uses.
+            output::note(
+                "text tables record no drains: every part that --down does not name comes back",
+            );
+            // A drained part is one that works and that no path uses.
             before.fabric = before.fabric.with_state(&idle, State::Drained);
         } else if !idle.is_empty() {
             output::note(format_args!(

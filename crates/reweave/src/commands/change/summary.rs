@@ -4,10 +4,10 @@ use std::fmt;
 use std::time::Instant;
 
 use anyhow::Result;
-use reweave_fabric::{Fabric, Lid, Part, count};
+use reweave_fabric::{Fabric, Lid, Part, State, count};
 use reweave_multicast::Group;
 use reweave_prove::{Assurance, Certificate, SafeStage};
-use reweave_repair::{Method, Plan, PlanError, Summary};
+use reweave_repair::{Method, Plan, PlanError, Summary, cut_off};
 use serde::Serialize;
 
 use super::folder::Destination;
@@ -77,6 +77,8 @@ pub(super) struct Report {
     lost_adapters: Vec<Named>,
     /// Adapters that work, but not on the largest island.
     cut_off: Vec<Named>,
+    /// Hosts that will be cut off when the drained parts are switched off.
+    at_risk: Vec<Named>,
     /// The destinations that the plan interrupts.
     interrupted: Vec<Named>,
     steps: Vec<Step>,
@@ -103,6 +105,13 @@ impl Report {
     pub(super) fn of(before: &Fabric, plan: &Plan) -> Self {
         let fabric = plan.end().fabric();
         let islands = fabric.islands();
+        let drained = fabric
+            .out_of_service()
+            .filter(|&(_, state)| state == State::Drained);
+        let at_risk = cut_off(
+            &fabric.with_states(drained.map(|(part, _)| (part, State::Up))),
+            fabric,
+        );
         let adapters = |test: &dyn Fn(_) -> bool| {
             let chosen = fabric.adapter_ids().filter(|&adapter| test(adapter));
             chosen
@@ -126,6 +135,9 @@ impl Report {
                 .map(|index| index + 1),
             lost_adapters: adapters(&|a| before.adapter_is_live(a) && !fabric.adapter_is_live(a)),
             cut_off: adapters(&|a| islands.of_adapter(a).is_some_and(|island| island > 0)),
+            at_risk: adapters(&|a| {
+                at_risk.binary_search(&a).is_ok() && fabric.adapter(a).computes()
+            }),
             interrupted: interrupted
                 .into_iter()
                 .map(|owner| Named::of(fabric, owner.into()))
@@ -228,6 +240,14 @@ impl fmt::Display for Report {
         }
         rows(f, "goes down", &self.lost_adapters, LISTED)?;
         rows(f, "CUT OFF", &self.cut_off, LISTED)?;
+        if !self.at_risk.is_empty() {
+            row(
+                f,
+                "AT RISK",
+                "switching the drained parts off would cut off",
+            )?;
+            rows(f, "", &self.at_risk, LISTED)?;
+        }
         let (broken, changed) = (count(s.broken_entries), count(s.changed_entries));
         row(
             f,

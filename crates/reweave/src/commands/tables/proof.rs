@@ -7,7 +7,7 @@ use reweave_fabric::{Endpoint, Fabric, Lid, Part, Port, count};
 use reweave_prove::{Loss, LostRoutes, Scope, Turn, Verdict};
 use serde::Serialize;
 
-use super::summary::{Condition, Named, Size, row, some};
+use super::summary::{Condition, Named, Size, row, rows, some};
 use crate::commands::mcast::GroupProof;
 
 /// The most parts of one kind that the text lists.
@@ -52,6 +52,8 @@ pub(crate) struct Proof {
     multicast: Option<GroupProof>,
     #[serde(flatten)]
     condition: Condition,
+    /// Drained parts that hosts' traffic crosses all the same.
+    drained_in_use: Vec<Named>,
     /// What the proof takes for granted about the switches.
     pub(super) assumes: String,
     #[serde(skip)]
@@ -112,6 +114,11 @@ impl Proof {
             cycle: turns.map(|turn| Link::of(fabric, turn)).collect(),
             multicast: None,
             condition: Condition::of(fabric),
+            drained_in_use: verdict
+                .drained_in_use()
+                .into_iter()
+                .map(|part| Named::of(fabric, part))
+                .collect(),
             assumes: "static routes on one virtual lane; files do not show adaptive routing or \
                       more lanes"
                 .to_owned(),
@@ -172,6 +179,7 @@ impl Proof {
 impl fmt::Display for Proof {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.condition.write(f, LISTED)?;
+        rows(f, "STILL IN USE", &self.drained_in_use, LISTED)?;
         row(f, "proof", self.headline())?;
         row(f, "", &self.witnesses)?;
         self.multicast.iter().try_for_each(|groups| groups.fmt(f))?;

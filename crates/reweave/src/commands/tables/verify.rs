@@ -44,18 +44,13 @@ struct Verified {
 
 impl Verify {
     pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
-        let (plans, start): (Vec<_>, Vec<_>) = self
-            .tables
-            .iter()
-            .cloned()
-            .partition(|path| change::is_plan(path));
-        match &plans[..] {
-            [] => {}
-            [_] if self.multicast.is_given() => {
-                anyhow::bail!("--multicast takes tables, not a plan; give the plan's tables.rwt")
+        if let Some(first) = self.tables.iter().position(|path| change::is_plan(path)) {
+            if self.multicast.is_given() {
+                anyhow::bail!("--multicast takes tables, not a plan; give the plan's tables.rwt");
             }
-            [plan] => return change::verify_plan(&self.fabric, plan, &start, globals),
-            _ => anyhow::bail!("give one plan at a time"),
+            let mut start = self.tables;
+            let plan = start.remove(first);
+            return change::verify_plan(&self.fabric, &plan, &start, self.scope.scope(), globals);
         }
         let laid = input::quiet_routing(&self.fabric, &self.tables, globals)?;
         let Routing { fabric, tables, .. } = &laid.routing;
