@@ -212,7 +212,7 @@ fn opensm_tables(name: &str, engine: &str) -> Option<(Fabric, Tables)> {
         &[
             &["-R", engine],
             &OpenSm::DUMP[..],
-            if engine == "updn" { &hint } else { &[] },
+            if engine == "updn" { &hint[..] } else { &[] },
         ]
         .concat(),
     );
