@@ -67,7 +67,9 @@ impl Mender<'_> {
         let (failed, settled) =
             attempts.find_map(|(n, &s)| Some((n, self.rescue(aim, s, true)?)))?;
         stuck.hard.rotate_left(failed);
-        stuck.fresh.append(&mut stuck.hard);
+        if self.manner.thrifty {
+            stuck.fresh.append(&mut stuck.hard);
+        }
         Some(settled)
     }
 
