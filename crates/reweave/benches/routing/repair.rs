@@ -207,15 +207,11 @@ fn opensm_tables(name: &str, engine: &str) -> Option<(Fabric, Tables)> {
             .collect::<String>(),
     )
     .unwrap();
-    let hint = ["-a", roots.to_str().unwrap()];
-    let opensm = sim.opensm(
-        &[
-            &["-R", engine],
-            &OpenSm::DUMP[..],
-            if engine == "updn" { &hint[..] } else { &[] },
-        ]
-        .concat(),
-    );
+    let mut args = [&["-R", engine][..], &OpenSm::DUMP[..]].concat();
+    if engine == "updn" {
+        args.extend(["-a", roots.to_str().unwrap()]);
+    }
+    let opensm = sim.opensm(&args);
     assert_eq!(opensm.engine().as_deref(), Some(engine), "OpenSM fell back");
     let laid =
         reweave_formats::tables::read_files(&[opensm.file("opensm-lfts.dump")], &fabric).unwrap();
