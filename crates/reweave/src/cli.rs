@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand};
 
-use crate::commands::{campaign, change, cluster, elect, live, mcast, product, report, sim, tables};
+use crate::commands::{
+    campaign, change, cluster, elect, live, mcast, product, report, sim, tables,
+};
 use crate::output::Answer;
 
 const AFTER_HELP: &str = "\

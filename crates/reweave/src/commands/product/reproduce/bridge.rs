@@ -85,7 +85,7 @@ pub(super) fn claims() -> Result<Vec<Claim>> {
         Claim {
             agrees: None,
             ..Claim::exact(
-                "Latency of a detoured pair",
+                "Latency of that pair, detoured one way",
                 "4.98 to 5.47 us",
                 format!("{before:.0} to {after:.0} cycles"),
             )
