@@ -150,7 +150,9 @@ impl Soak {
         self.fail_or_return();
         // Whatever comes next finds the manager anywhere between noticing and finishing.
         sleep(Duration::from_millis(self.random.random_range(0..250)));
-        match self.random.random_range(0..8) {
+        // Even the shortest run has both kinds of kill.
+        let drawn = self.random.random_range(0..8);
+        match if step <= 2 { step - 1 } else { drawn } {
             0 => {
                 self.start_manager();
                 self.count("kills of the manager");
