@@ -27,6 +27,8 @@ pub(crate) struct Lab {
     opensm: Option<OpenSm>,
     pub(crate) sim: Ibsim,
     pub(crate) fabric: Fabric,
+    /// If set, an OpenSM that gives up by itself is started again, as its unit would, and counted.
+    pub(crate) respawns: Option<usize>,
 }
 
 /// What the diagnostics say that the switches hold, and the prover's verdict on that.
@@ -46,6 +48,7 @@ impl Lab {
             opensm: None,
             sim: Ibsim::start(text),
             fabric,
+            respawns: None,
         }
     }
 
@@ -93,6 +96,26 @@ impl Lab {
     pub(crate) fn restart_opensm(&mut self) {
         self.opensm().restart();
         self.note_pid();
+    }
+
+    fn respawn(&mut self) {
+        let Some(respawns) = self.respawns else {
+            return;
+        };
+        if let Some(end) = self.opensm().process().ended() {
+            let output = self.opensm().process().output();
+            let last: Vec<&str> = output
+                .lines()
+                .rev()
+                .filter(|l| !l.is_empty())
+                .take(3)
+                .collect();
+            // A signal would be a crash on our file, or our SIGHUP at the wrong time.
+            assert!(end.code().is_some(), "OpenSM ended with {end}: {last:?}");
+            println!("OpenSM gave up with {end}: {last:?}");
+            self.respawns = Some(respawns + 1);
+            self.restart_opensm();
+        }
     }
 
     /// OpenSM writes its own pid file only when it detaches.
@@ -161,6 +184,7 @@ impl Lab {
     pub(crate) fn until(&mut self, test: impl Fn(&Status) -> bool) -> Status {
         let (start, client) = (Instant::now(), self.client());
         wait_until("the manager", || {
+            self.respawn();
             let status = client.status();
             if status.as_ref().is_ok_and(&test) {
                 return status.ok();

@@ -254,6 +254,7 @@ fn whenever_the_manager_settles_the_tables_are_proved_and_no_drain_is_forgotten(
         drained: BTreeMap::new(),
         tally: BTreeMap::new(),
     };
+    soak.lab.respawns = Some(0);
     soak.start_manager();
     soak.check(0);
     (1..=steps.parse().unwrap()).for_each(|step| soak.step(step));
@@ -268,6 +269,11 @@ fn whenever_the_manager_settles_the_tables_are_proved_and_no_drain_is_forgotten(
             .iter()
             .filter(|p| !p.text.ends_with("hitless"))
             .count(),
+    );
+    soak.tally.extend(
+        soak.lab
+            .respawns
+            .map(|times| ("exits of OpenSM by itself", times)),
     );
     println!("{steps} steps from seed {seed}: {:#?}", soak.tally);
     for kind in [
