@@ -94,8 +94,22 @@ impl Lab {
     }
 
     pub(crate) fn restart_opensm(&mut self) {
+        self.opensm().process().kill();
+        self.detach_the_dead();
         self.opensm().restart();
         self.note_pid();
+    }
+
+    /// ibsim has room for ten clients, and one that is killed keeps its place.
+    fn detach_the_dead(&self) {
+        for line in self.sim.console("Attached").lines() {
+            let words: Vec<&str> = line.split([' ', ':']).collect();
+            if let ["Client", place, "", "pid", pid, ..] = words[..]
+                && !fs::exists(format!("/proc/{pid}")).unwrap()
+            {
+                self.sim.console(&format!("X {place}"));
+            }
+        }
     }
 
     fn respawn(&mut self) {
@@ -163,6 +177,7 @@ impl Lab {
 
     pub(crate) fn serve(&mut self, line: &str, config: &str) {
         self.manager = None;
+        self.detach_the_dead();
         fs::write(self.path("reweave.toml"), config).unwrap();
         let line = format!("{line} --state state --config reweave.toml --listen 127.0.0.1:0");
         self.manager = Some(Daemon::spawn(
