@@ -32,7 +32,7 @@ pub(crate) fn shaped(arg: &str, globals: &Globals) -> Result<(Fabric, Shape)> {
     Ok((take_down(&shape.label(fabric), globals)?, shape))
 }
 
-/// FABRIC and TABLES together. Unlike [`fabric`] and then [`tables`], this lets `--down` name a part
+/// FABRIC and TABLES together. Unlike [`fabric`] and then [`tables()`], this lets `--down` name a part
 /// that only the stored tables still know, and takes the stored coordinates.
 pub(crate) fn routing(arg: &str, paths: &[PathBuf], globals: &Globals) -> Result<Laid> {
     let laid = read_both(arg, paths, globals, true)?;

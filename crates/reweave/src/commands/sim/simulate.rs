@@ -35,7 +35,7 @@ pub(crate) struct Simulate {
     #[arg(long, allow_negative_numbers = true)]
     load: Option<f64>,
     /// uniform, transpose, bitcomp, bitrev, shuffle, tornado, neighbor, randperm, shift:N,
-    /// hotspot[:SHARE], all-to-all, all-reduce[:FLITS], or trace:FILE (CSV: cycle,from,to[,flits])
+    /// `hotspot[:SHARE]`, all-to-all, `all-reduce[:FLITS]`, or trace:FILE (CSV: `cycle,from,to[,flits]`)
     #[arg(long, value_name = "PATTERN", default_value = "uniform")]
     traffic: String,
     #[arg(long, value_name = "HOSTS", help = format!("The hosts that take part. {}", hosts::HELP))]
