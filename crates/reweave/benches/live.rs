@@ -118,8 +118,11 @@ fn repair(lab: &mut Lab, leaf: &str) -> (f64, f64) {
     // The time is the journal's, so there is no need to disturb the manager by asking.
     sleep(Duration::from_secs(1));
     let status = lab.settled(|status| out(status, State::Down) == 1);
-    let end = lab.events("settled").pop().unwrap().time;
-    let pauses = status.totals.last_pause_seconds.unwrap();
+    let [noticed, settled] =
+        ["down", "settled"].map(|kind| lab.events(kind).pop().map_or(0.0, |event| event.time));
+    // A dead leaf of a tree breaks no entry, so there the tables are right as soon as it is noticed.
+    let end = settled.max(noticed);
+    let pauses = status.totals.last_pause_seconds.unwrap_or(0.0);
     (end - start - pauses, pauses)
 }
 

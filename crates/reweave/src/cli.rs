@@ -39,7 +39,7 @@ pub(crate) struct Globals {
     #[arg(long, global = true, value_name = "FILE")]
     pub(crate) node_name_map: Option<PathBuf>,
     /// Worker threads; results do not depend on it [default: all cores]
-    #[arg(long, global = true, value_name = "N")]
+    #[arg(long, global = true, value_name = "N", value_parser = crate::input::at_least_one::<NonZeroU16>)]
     pub(crate) threads: Option<NonZeroU16>,
 }
 

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
 use reweave_fabric::{Fabric, Part, State, count};
@@ -10,6 +11,7 @@ use reweave_formats::{NameMap, capture};
 use reweave_shape::{Shape, Spec, recognise};
 
 use crate::cli::Globals;
+use crate::commands::change;
 use crate::commands::live;
 use crate::{output, progress};
 
@@ -129,6 +131,7 @@ pub(crate) fn take_down(fabric: &Fabric, globals: &Globals) -> Result<Fabric> {
     Ok(fabric.with_state(&parts, State::Down))
 }
 
+/// A plan folder stands for its final tables.
 fn lay(fabric: &Fabric, paths: &[PathBuf]) -> Result<Laid> {
     fabric.check_lids()?;
     let laid = match paths {
@@ -138,7 +141,8 @@ fn lay(fabric: &Fabric, paths: &[PathBuf]) -> Result<Laid> {
         }
         _ => {
             let _busy = progress::spinner("reading the tables");
-            tables::read_files(paths, fabric)?
+            let paths: Vec<_> = paths.iter().map(|path| change::tables_at(path)).collect();
+            tables::read_files(&paths, fabric)?
         }
     };
     laid.warnings.iter().for_each(output::warn);
@@ -170,6 +174,26 @@ fn report_differences(laid: &Laid) {
     for (what, parts) in kinds.iter().filter(|(_, parts)| !parts.is_empty()) {
         output::note(format_args!("{what}: {}", some_parts(fabric, parts)));
     }
+}
+
+/// For the commands that go on with a fabric in pieces, and whose answer is about something else.
+pub(crate) fn warn_if_split(fabric: &Fabric) {
+    let islands = fabric.islands();
+    if islands.is_split() {
+        let pieces = count(islands.len());
+        output::warn(format_args!(
+            "the fabric is split into {pieces} pieces; `reweave info` lists them"
+        ));
+    }
+}
+
+/// Reads a flag that counts something and cannot be 0.
+pub(crate) fn at_least_one<T: FromStr>(text: &str) -> Result<T, String> {
+    let wrong = |_| match text.parse::<u64>() {
+        Ok(1..) => "it is too large".to_owned(),
+        _ => "it must be a whole number, at least 1".to_owned(),
+    };
+    text.parse().map_err(wrong)
 }
 
 /// The first few parts by name, and the number of the others.

@@ -122,3 +122,12 @@ fn a_plan_is_held_to_the_scope_that_verify_is_given() {
         .exits(0);
     reweave.run("verify f.topo p --include-switches").exits(0);
 }
+
+#[test]
+fn as_tables_a_plan_folder_stands_for_its_end_in_every_command() {
+    let reweave = routed("bridge:6x5");
+    reweave.run(SHIELD).exits(0);
+    let trace = reweave.run("trace f.topo leaf(0,2) leaf(3,0) --tables p --json");
+    assert_eq!(trace.exits(0).json()["hops"], 8);
+    reweave.run("sim f.topo --tables p --cycles 200").exits(0);
+}

@@ -27,10 +27,10 @@ const UNITS: [(&str, f64); 5] = [
 #[command(group = ArgGroup::new("drawn").args(["samples", "mtbf"]).multiple(true))]
 pub(super) struct Faults {
     /// Parts that fail at once: 2 tries every pair [default: 1]
-    #[arg(long, value_name = "N", conflicts_with = "mtbf")]
+    #[arg(long, value_name = "N", conflicts_with = "mtbf", value_parser = crate::input::at_least_one::<NonZeroUsize>)]
     faults: Option<NonZeroUsize>,
     /// Try this many random sets, not all [default with --mtbf: 1000]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = crate::input::at_least_one::<NonZeroUsize>)]
     samples: Option<NonZeroUsize>,
     /// Fail at random, with this mean time between a part's failures, such as 20y or switch=5y
     /// (s, m, h, d, y); repeat the flag for several kinds

@@ -33,7 +33,7 @@ pub(crate) struct Split {
     #[arg(long, conflicts_with = "slurm")]
     merge: bool,
     /// Run N shards as a Slurm job array, wait for it, and merge
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = crate::input::at_least_one::<NonZeroU32>)]
     slurm: Option<NonZeroU32>,
     /// An option for sbatch, as in --sbatch=--cpus-per-task=32; repeat the flag for several
     #[arg(long, value_name = "OPTION", requires = "slurm", require_equals = true)]

@@ -15,7 +15,6 @@ use super::findings::{Finding, Findings};
 use super::service::ServiceArgs;
 use super::split::Split;
 use crate::cli::Globals;
-use crate::commands::change::tables_at;
 use crate::commands::tables::proof::ScopeFlag;
 use crate::hosts::{self, Hosts};
 use crate::output::{self, Answer};
@@ -124,9 +123,10 @@ impl Whatif {
 
     fn subject(&self, name: &str, globals: &Globals) -> Result<Subject> {
         let routing = match &self.tables {
-            Some(path) => input::routing(name, &tables_at(path), globals)?.routing,
+            Some(path) => input::routing(name, std::slice::from_ref(path), globals)?.routing,
             None => self.routed(input::fabric(name, globals)?)?,
         };
+        input::warn_if_split(&routing.fabric);
         let busy = progress::spinner("proving the tables");
         let subject = Subject::new(routing, self.scope.scope()).map_err(advise)?;
         drop(busy);

@@ -9,7 +9,7 @@ use reweave_prove::Scope;
 use reweave_repair::{FileError, Plan};
 use serde::Serialize;
 
-use super::folder::{read_files, tables_at, text_files, text_files_in, unusable};
+use super::folder::{read_files, text_files, text_files_in, unusable};
 use super::summary::Report;
 use crate::cli::Globals;
 use crate::commands::tables::summary::row;
@@ -44,8 +44,7 @@ pub(crate) fn verify_plan(
             objections.extend(other_fabric(planned, &seen));
             objections.extend(other_text(&plan, folder)?);
             if !start.is_empty() {
-                let start: Vec<_> = start.iter().flat_map(|path| tables_at(path)).collect();
-                let held = input::tables(planned, &start, globals)?
+                let held = input::tables(planned, start, globals)?
                     .routing
                     .restated_for(planned);
                 objections.extend(

@@ -123,12 +123,12 @@ pub(crate) fn is_plan(path: &Path) -> bool {
 }
 
 /// As TABLES, a plan folder stands for its final tables.
-pub(crate) fn tables_at(path: &Path) -> [PathBuf; 1] {
-    [if is_plan(path) {
+pub(crate) fn tables_at(path: &Path) -> PathBuf {
+    if is_plan(path) {
         path.join(TABLES)
     } else {
         path.to_owned()
-    }]
+    }
 }
 
 /// Reads a plan and proves it again.

@@ -7,7 +7,7 @@ use clap::Args;
 use reweave_fabric::{Fabric, Routing};
 use reweave_repair::Planner;
 
-use super::folder::{Destination, tables_at};
+use super::folder::Destination;
 use super::summary::present;
 use crate::cli::Globals;
 use crate::commands::tables::proof::ScopeFlag;
@@ -16,7 +16,7 @@ use crate::{input, progress};
 
 #[derive(Debug, Args)]
 pub(crate) struct Migrate {
-    /// A capture by ibnetdiscover (`-` for standard input), or a spec
+    /// A capture by ibnetdiscover (`-` for standard input), a spec, or `live`
     fabric: String,
     /// The tables that the switches hold
     old: PathBuf,
@@ -33,7 +33,8 @@ pub(crate) struct Migrate {
 
 impl Migrate {
     pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
-        let mut old = input::routing(&self.fabric, &tables_at(&self.old), globals)?.routing;
+        let mut old =
+            input::routing(&self.fabric, std::slice::from_ref(&self.old), globals)?.routing;
         let new = read_on(&old.fabric, &self.new, globals)?;
         old.fabric = new.fabric.clone();
         old.baseline = new.baseline;
@@ -52,6 +53,6 @@ impl Migrate {
 
 /// Further tables, on exactly the wiring of `fabric`. Each part has the worse of its two states.
 pub(super) fn read_on(fabric: &Fabric, path: &Path, globals: &Globals) -> Result<Routing> {
-    let read = input::tables(fabric, &tables_at(path), globals)?.routing;
+    let read = input::tables(fabric, &[path.to_owned()], globals)?.routing;
     Ok(read.restated_for(fabric))
 }

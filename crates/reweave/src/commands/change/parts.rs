@@ -9,7 +9,7 @@ use reweave_formats::tables::Laid;
 use reweave_multicast::Group;
 use reweave_repair::{Planner, cut_off};
 
-use super::folder::{Destination, tables_at};
+use super::folder::Destination;
 use super::migrate::read_on;
 use super::summary::{Refusal, present};
 use crate::cli::Globals;
@@ -38,6 +38,7 @@ struct Subject {
 }
 
 #[derive(Debug, Args)]
+#[command(override_usage = "reweave repair [OPTIONS] FABRIC TABLES [PART]...")]
 pub(crate) struct Repair {
     #[command(flatten)]
     subject: Subject,
@@ -90,7 +91,7 @@ impl Subject {
 
     fn read(&self, globals: &Globals) -> Result<(Laid, Vec<Part>)> {
         let tables = self.tables.as_ref().context("give TABLES after FABRIC")?;
-        let laid = input::routing(&self.fabric, &tables_at(tables), globals)?;
+        let laid = input::routing(&self.fabric, std::slice::from_ref(tables), globals)?;
         let mut parts = Vec::new();
         for text in &self.parts {
             parts.extend(laid.routing.fabric.parts_named(text)?);

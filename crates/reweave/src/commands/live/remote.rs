@@ -80,7 +80,7 @@ impl fmt::Display for Outcome {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "The running manager")]
 pub(crate) struct Order {
-    /// Why, for its journal and its status; give this with only PART... to drain through it
+    /// Why, for its journal and its status; give this with only PART..., and no FABRIC or TABLES
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
     #[command(flatten)]

@@ -66,6 +66,10 @@ impl Write {
             self.plot.is_empty() || format == Format::Html,
             "--plot needs an HTML report"
         );
+        ensure!(
+            !globals.json || self.output != Path::new("-"),
+            "--json needs standard output for itself; give -o a file"
+        );
         let (text, proof, machines) = if format == Format::Slurm {
             let topology = self.topology(globals)?;
             (topology.to_string(), None, Some(topology.machines()))

@@ -55,14 +55,16 @@ impl Routes {
 
 impl RouteArgs {
     pub(super) fn load(&self, fabric: &str, globals: &Globals) -> Result<Routes> {
-        match (self.router.parse().ok(), &self.tables[..]) {
+        let routes = match (self.router.parse().ok(), &self.tables[..]) {
             (Some(kind), []) => Ok(Routes::Header(input::fabric(fabric, globals)?, kind)),
             (Some(kind), _) => bail!("--router {kind} works from the header and takes no --tables"),
             (None, []) => fresh(input::fabric(fabric, globals)?).map(Routes::Tables),
             (None, paths) => Ok(Routes::Tables(
                 input::routing(fabric, paths, globals)?.routing,
             )),
-        }
+        }?;
+        input::warn_if_split(routes.fabric());
+        Ok(routes)
     }
 }
 

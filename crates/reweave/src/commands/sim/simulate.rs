@@ -27,7 +27,7 @@ const MAX_TRACE_BYTES: u64 = 2 << 30;
 #[derive(Debug, Args)]
 #[command(after_help = events::HELP)]
 pub(crate) struct Simulate {
-    /// A capture file, - for standard input, or a spec
+    /// A capture by ibnetdiscover (`-` for standard input), a spec, or `live`
     fabric: String,
     #[command(flatten)]
     routes: RouteArgs,

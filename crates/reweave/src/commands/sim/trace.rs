@@ -21,7 +21,7 @@ use crate::output::{self, Answer};
 #[derive(Debug, Args)]
 #[command(after_help = "Exits 1 if the packet is lost.")]
 pub(crate) struct Trace {
-    /// A capture file, - for standard input, or a spec
+    /// A capture by ibnetdiscover (`-` for standard input), a spec, or `live`
     fabric: String,
     /// The sender: an adapter, a switch, or a host's number
     from: String,
@@ -137,10 +137,11 @@ impl Trace {
 
 /// A name comes before a number, since `0110` is a corner of a hypercube.
 fn endpoint(fabric: &Fabric, text: &str) -> Result<Endpoint> {
-    let numbered = || Hosts::of(fabric).one(text).ok().map(Endpoint::Adapter);
-    Ok(fabric
-        .endpoint_named(text)
-        .or_else(|error| numbered().ok_or(error))?)
+    fabric.endpoint_named(text).or_else(|error| {
+        let numbered = Hosts::of(fabric).one(text).map(Endpoint::Adapter);
+        let is_number = text.parse::<u64>().is_ok();
+        numbered.map_err(|other| if is_number { other } else { error.into() })
+    })
 }
 
 /// Headers address hosts, so a switch stands for its first one, or its first that works.

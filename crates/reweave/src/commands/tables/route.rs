@@ -20,7 +20,7 @@ use crate::{input, progress};
 
 #[derive(Debug, Args)]
 pub(crate) struct Route {
-    /// A capture by ibnetdiscover (`-` for standard input), or a spec
+    /// A capture by ibnetdiscover (`-` for standard input), a spec, or `live`
     fabric: String,
     /// Where to write the tables: .lfts for OpenSM, .rwt for later changes; repeat it for both
     #[arg(short, long, value_name = "TABLES")]

@@ -22,7 +22,7 @@ const LISTED: usize = 8;
 
 #[derive(Debug, Args)]
 pub(crate) struct Info {
-    /// A capture by ibnetdiscover (`-` for standard input), or a spec
+    /// A capture by ibnetdiscover (`-` for standard input), a spec, or `live`
     fabric: String,
     /// List every coordinate and oddity, not the first few
     #[arg(long)]
