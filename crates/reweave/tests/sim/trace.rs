@@ -73,6 +73,10 @@ fn hosts_go_by_name_lid_or_number() {
     reweave
         .run("trace mesh:3x3 0 9")
         .exits(2)
+        .complains("TO: 9 is past the last host");
+    reweave
+        .run("trace mesh:3x3 0 nobody")
+        .exits(2)
         .complains("TO: no part is called");
 }
 
