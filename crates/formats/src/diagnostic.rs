@@ -17,6 +17,7 @@ pub struct Diagnostic {
     file: String,
     message: String,
     lines: Vec<(u64, String)>,
+    is_cut_capture: bool,
 }
 
 impl Diagnostic {
@@ -25,7 +26,19 @@ impl Diagnostic {
             file: file.to_owned(),
             message: message.into(),
             lines: Vec::new(),
+            is_cut_capture: false,
         }
+    }
+
+    pub(crate) fn of_cut_capture(mut self) -> Self {
+        self.is_cut_capture = true;
+        self
+    }
+
+    /// Whether it warns that a capture is cut off, so that what it lacks may well be there.
+    #[must_use]
+    pub fn is_cut_capture(&self) -> bool {
+        self.is_cut_capture
     }
 
     pub(crate) fn unreadable(file: &str, error: &io::Error) -> Self {

@@ -93,10 +93,12 @@ fn gaps(draft: &Draft<'_>, usual_rate: Rate) -> impl Iterator<Item = Diagnostic>
     let unnamed = cards.flat_map(|d| d.holders.iter().map(move |h| (d, h)));
     let unnamed = unnamed.filter(|(_, holder)| holder.guid.is_none());
     let warnings = [
-        draft.tally(
-            "nodes that only their neighbours list, as in a capture that was cut off",
-            undeclared.map(|device| [device.mentioned]),
-        ),
+        draft
+            .tally(
+                "nodes that only their neighbours list, as in a capture that was cut off",
+                undeclared.map(|device| [device.mentioned]),
+            )
+            .map(Diagnostic::of_cut_capture),
         draft.tally(
             "cables listed from one end only, which are kept",
             one_ended.map(|cable| [cable.line]),

@@ -161,8 +161,13 @@ impl<'a> Draft<'a> {
             return Err(self.page.report(expected, &[at]));
         }
         let message = "the capture is cut off; its last line is left out";
-        self.warnings.push(self.page.report(message, &[at]));
+        self.warn_of_cut(message, at);
         Ok(())
+    }
+
+    pub(super) fn warn_of_cut(&mut self, message: &str, at: At) {
+        self.warnings
+            .push(self.page.report(message, &[at]).of_cut_capture());
     }
 
     /// One warning for all cases of a kind, with the lines of the first.

@@ -80,7 +80,8 @@ pub(super) fn parse(page: Page<'_>) -> Result<Draft<'_>, Diagnostic> {
     }
     draft.warn_of("links to a device that did not answer, left out", silent);
     let what = "ports that their switch's table lacks, as in a capture that was cut off";
-    draft.warn_of(what, unlisted);
+    let cut = draft.tally(what, unlisted.into_iter());
+    draft.warnings.extend(cut.map(Diagnostic::of_cut_capture));
     draft.warn_of_hidden_lmc("a net_dump", "with ibnetdiscover, or give the .db_csv");
     Ok(draft)
 }

@@ -134,7 +134,7 @@ impl<'a> Parser<'a> {
         }
         if self.draft.warnings.is_empty() {
             let message = "the start of the capture is cut off; ports without a node are left out";
-            self.draft.warnings.push(page.report(message, &[at]));
+            self.draft.warn_of_cut(message, at);
         }
         Ok(())
     }

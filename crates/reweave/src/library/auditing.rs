@@ -10,10 +10,8 @@ fn warnings(notes: &[Note]) -> impl Iterator<Item = &Note> {
     (notes.iter()).filter(|note| note.is_warning() && !matches!(note, Note::Stale(_)))
 }
 
-/// The readers say so in words alone.
 fn tells_of_a_cut(note: &Note) -> bool {
-    let phrases = ["capture is cut off", "capture that was cut off"];
-    matches!(note, Note::File(odd) if phrases.iter().any(|words| odd.message().contains(words)))
+    matches!(note, Note::File(odd) if odd.is_cut_capture())
 }
 
 impl Network {
