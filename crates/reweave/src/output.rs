@@ -60,6 +60,12 @@ pub(crate) fn write_file(
     write_atomically(path, content).with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Makes a folder and those above it, unless they are there.
+pub(crate) fn make_folder(path: &Path) -> Result<()> {
+    let made = std::fs::create_dir_all(path);
+    made.with_context(|| format!("cannot make the folder {}", path.display()))
+}
+
 /// Prints what is no fault but bears on the result.
 pub(crate) fn note(message: impl Display) {
     let _ = writeln!(io::stderr().lock(), "note: {message}");

@@ -35,7 +35,6 @@ pub(super) fn claim(folder: &Path, has_results: bool) -> Result<()> {
         folder.display(),
         printable(theirs.trim())
     );
-    let made = fs::create_dir_all(folder);
-    made.with_context(|| format!("cannot make the folder {}", folder.display()))?;
+    output::make_folder(folder)?;
     output::write_file(&path, |out| writeln!(out, "{THIS}"))
 }

@@ -55,8 +55,7 @@ impl<'a> JobArray<'a> {
         let arguments = shard_arguments(env::args_os().skip(1))?;
         let script = script(&here, &program, &arguments, self.shards);
         let folder = here.join(self.folder);
-        let made = std::fs::create_dir_all(&folder);
-        made.with_context(|| format!("cannot make the folder {}", folder.display()))?;
+        output::make_folder(&folder)?;
         output::write_file(&folder.join(SCRIPT), |out| out.write_all(&script))?;
 
         let mut sbatch = Command::new("sbatch");

@@ -106,8 +106,7 @@ impl Whatif {
             "--service takes one FABRIC; name its parts with --among"
         );
         if let Some(folder) = &self.csv {
-            let made = std::fs::create_dir_all(folder);
-            made.with_context(|| format!("cannot make the folder {}", folder.display()))?;
+            output::make_folder(folder)?;
         }
         let subjects = self.each(&self.fabrics, |name| self.subject(name, globals))?;
         if self.service.asked {

@@ -84,8 +84,7 @@ impl Compare {
     pub(super) fn run(self, globals: &Globals) -> Result<Answer> {
         let entries = self.entries(globals)?;
         if let Some(folder) = &self.csv {
-            let made = std::fs::create_dir_all(folder);
-            made.with_context(|| format!("cannot make the folder {}", folder.display()))?;
+            output::make_folder(folder)?;
         }
         let conditions = 1 + u64::from(self.cables_down > 0.0);
         let steps = entries.len() as u64 * u64::from(self.draws) * conditions;

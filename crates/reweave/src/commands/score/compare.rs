@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::Args;
 use reweave::{Network, RouteOptions};
 use reweave_fabric::printable;
@@ -80,8 +80,7 @@ impl Compare {
         }
         warn_of_other_roles(&tables);
         if let Some(folder) = &self.csv {
-            let made = std::fs::create_dir_all(folder);
-            made.with_context(|| format!("cannot make the folder {}", folder.display()))?;
+            output::make_folder(folder)?;
             sheets::write(folder, &tables)?;
         }
         let all_arrive = tables.iter().all(|scored| scored.score.all_arrive());

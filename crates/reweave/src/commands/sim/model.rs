@@ -1,5 +1,7 @@
 //! The flags of `sim` for switches and links.
 
+use std::str::FromStr;
+
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use reweave_fabric::{Fabric, Part};
@@ -47,23 +49,9 @@ enum SwitchingArg {
 
 impl ModelArgs {
     pub(super) fn bit_errors(&self, fabric: &Fabric) -> Result<Vec<(Option<Part>, f64)>> {
-        let mut rates = Vec::new();
-        for text in &self.bit_errors {
-            let (part, rate) = text.rsplit_once('=').unzip();
-            let rate = rate.unwrap_or(text).parse().ok();
-            let rate =
-                rate.with_context(|| format!("--bit-errors {text:?}: RATE must be as in 1e-6"))?;
-            match part {
-                None => rates.insert(
-                    rates.partition_point(|rate: &(Option<Part>, _)| rate.0.is_none()),
-                    (None, rate),
-                ),
-                Some(part) => {
-                    let parts = fabric.parts_named(part).context("--bit-errors")?;
-                    rates.extend(parts.into_iter().map(|part| (Some(part), rate)));
-                }
-            }
-        }
+        let flag = ("--bit-errors", "RATE must be as in 1e-6");
+        let mut rates = by_part(&self.bit_errors, flag, fabric)?;
+        rates.sort_by_key(|(part, _)| part.is_some());
         Ok(rates)
     }
 
@@ -83,21 +71,35 @@ impl ModelArgs {
             SwitchingArg::Wormhole => Switching::Wormhole,
             SwitchingArg::CutThrough => Switching::CutThrough,
         };
-        for text in &self.link_delay {
-            let (part, cycles) = text.rsplit_once('=').unzip();
-            let cycles = cycles.unwrap_or(text).parse().ok();
-            let cycles = cycles
-                .with_context(|| format!("--link-delay {text:?}: N must be from 1 to 10000"))?;
+        let flag = ("--link-delay", "N must be from 1 to 10000");
+        for (part, cycles) in by_part(&self.link_delay, flag, fabric)? {
             match part {
                 None => model.link_delay = cycles,
-                Some(part) => {
-                    let parts = fabric.parts_named(part).context("--link-delay")?;
-                    model
-                        .cable_delays
-                        .extend(parts.into_iter().map(|part| (part, cycles)));
-                }
+                Some(part) => model.cable_delays.push((part, cycles)),
             }
         }
         Ok(model)
     }
+}
+
+/// Reads the values of a flag, each `[PART=]VALUE`. `rule` says what a value must be.
+fn by_part<T: Copy + FromStr>(
+    texts: &[String],
+    (flag, rule): (&'static str, &str),
+    fabric: &Fabric,
+) -> Result<Vec<(Option<Part>, T)>> {
+    let mut values = Vec::new();
+    for text in texts {
+        let (name, value) = text.rsplit_once('=').unzip();
+        let value = value.unwrap_or(text).parse().ok();
+        let value = value.with_context(|| format!("{flag} {text:?}: {rule}"))?;
+        match name {
+            None => values.push((None, value)),
+            Some(name) => {
+                let parts = fabric.parts_named(name).context(flag)?;
+                values.extend(parts.into_iter().map(|part| (Some(part), value)));
+            }
+        }
+    }
+    Ok(values)
 }

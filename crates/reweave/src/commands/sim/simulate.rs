@@ -125,8 +125,7 @@ impl Simulate {
         let jobs = self.jobs.read(&fabric)?;
         let experiment = self.experiment(experiment, &fabric, jobs.as_ref())?;
         if let Some(folder) = &self.csv {
-            let made = std::fs::create_dir_all(folder);
-            made.with_context(|| format!("cannot make the folder {}", folder.display()))?;
+            output::make_folder(folder)?;
         }
         let busy = progress::spinner("preparing");
         let simulation = experiment.prepare()?;
