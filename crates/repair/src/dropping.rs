@@ -32,6 +32,7 @@ impl Sequencer<'_> {
         target: &Tables,
         spared: Spared<'_>,
     ) -> Result<bool, PlanError> {
+        let _span = tracing::trace_span!("sparing").entered();
         let view = self.view;
         let from = without_lost_paths(view, self.tables(), target);
         let (mut dropped, mut moved) = (from.clone(), target.clone());

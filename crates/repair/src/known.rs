@@ -7,6 +7,7 @@ use reweave_prove::{Ledger, Scope};
 use reweave_shape::{Bridge, Shape, Tree, recognise};
 
 use crate::summary::Figures;
+use crate::trail::Trail;
 use crate::turn_rule::TurnRule;
 use crate::view::outages;
 
@@ -19,6 +20,8 @@ pub(crate) struct Known {
     pub(crate) shape: Arc<Shape>,
     /// On a fat tree, the rule of paths that go up and then down.
     pub(crate) tiers: Option<TurnRule>,
+    /// The drain that has led away from the baseline, if this planner has made it.
+    pub(crate) trail: Option<Arc<Trail>>,
 }
 
 impl Known {
@@ -41,6 +44,7 @@ impl Known {
                 _ => None,
             },
             shape: Arc::new(shape),
+            trail: None,
             ledger,
             baseline,
         }
@@ -55,7 +59,14 @@ impl Known {
             baseline: self.baseline.clone(),
             shape: self.shape.clone(),
             tiers: self.tiers.clone(),
+            trail: None,
         }
+    }
+
+    /// Whether the tables are the baseline, with every part in service and every host up.
+    pub(crate) fn is_at_baseline(&self) -> bool {
+        self.fabric().out_of_service().next().is_none()
+            && self.baseline.as_ref() == Some(self.tables())
     }
 
     pub(crate) fn fabric(&self) -> &Fabric {

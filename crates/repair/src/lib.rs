@@ -42,6 +42,7 @@ mod start;
 mod strategy;
 mod summary;
 mod survey;
+mod trail;
 mod tune;
 mod turn_rule;
 mod usual_load;

@@ -76,6 +76,7 @@ impl Plan {
                 figures,
                 shape: start.known.shape.clone(),
                 tiers: start.known.tiers.clone(),
+                trail: (start.known.trail.clone()).filter(|_| !is_whole(start.fabric())),
             },
             start: start.tables,
             returning: start.returning,

@@ -7,7 +7,9 @@
 //!                  ranking.rs          ways.rs, dropping.rs
 //! ```
 
-use reweave_fabric::{Fabric, Routing, Tables};
+use std::sync::Arc;
+
+use reweave_fabric::{Fabric, Routing, State, Tables};
 use reweave_prove::Scope;
 use reweave_route::Options;
 use reweave_traffic::Jobs;
@@ -15,6 +17,7 @@ use reweave_traffic::Jobs;
 use crate::known::{Known, is_whole};
 use crate::search::{Search, Staged};
 use crate::start::Start;
+use crate::trail::Trail;
 use crate::view::outages;
 use crate::{Method, Plan, PlanError};
 
@@ -98,7 +101,13 @@ impl Planner {
     /// # Errors
     /// As [`Planner::plan`].
     pub fn mend(&self, fabric: &Fabric) -> Result<Plan, PlanError> {
-        self.run(fabric, |search| search.in_place())
+        let mut plan = self.run(fabric, |search| search.in_place())?;
+        let only_drains =
+            || !is_whole(fabric) && outages(fabric).all(|out| out.1 == State::Drained);
+        if only_drains() && self.known.is_at_baseline() {
+            plan.next.trail = Some(Arc::new(Trail::of(self.tables(), fabric, plan.stages())));
+        }
+        Ok(plan)
     }
 
     /// Routes the whole wiring afresh for a new baseline, as new cables call for, and moves toward

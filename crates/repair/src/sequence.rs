@@ -31,6 +31,12 @@ pub(crate) struct Sequencer<'a> {
     pub(crate) force: bool,
 }
 
+/// The stages of a way that has not arrived, and the ledger at their end.
+pub(crate) struct Stuck {
+    stages: Vec<SafeStage>,
+    ledger: Ledger,
+}
+
 impl<'a> Sequencer<'a> {
     pub(crate) fn new(view: &'a FabricView, ledger: &'a mut Ledger) -> Self {
         Self {
@@ -70,6 +76,19 @@ impl<'a> Sequencer<'a> {
         }
         sequencer.rewind(0)?;
         Ok(None)
+    }
+
+    /// Leaves the ledger where it started, and returns how far it had come.
+    pub(crate) fn give_up(mut self) -> Result<Stuck, PlanError> {
+        let (stages, ledger) = (self.stages.clone(), self.ledger.clone());
+        self.rewind(0)?;
+        Ok(Stuck { stages, ledger })
+    }
+
+    /// Goes on from where a way with the same start was given up.
+    pub(crate) fn resume(&mut self, stuck: &Stuck) {
+        self.stages.clone_from(&stuck.stages);
+        self.ledger.clone_from(&stuck.ledger);
     }
 
     pub(crate) fn ledger(&self) -> &Ledger {
@@ -114,6 +133,7 @@ impl<'a> Sequencer<'a> {
         if tables.differing_lids(self.tables()).next().is_none() {
             return Ok(false);
         }
+        let _span = tracing::trace_span!("prove").entered();
         let stage = if self.force {
             self.ledger.force_step(tables)
         } else {
@@ -130,6 +150,7 @@ impl<'a> Sequencer<'a> {
             if pending.is_empty() {
                 return Ok(true);
             }
+            let _span = tracing::trace_span!("stage", lids = pending.len()).entered();
             pending.sort_by_key(|lid| self.urgent.binary_search(lid).is_err());
             let dependencies = Dependencies::of(self.ledger).filter(|_| !self.force);
             let dependencies = dependencies.map(|graph| graph.adding_only(self.rule.clone()));

@@ -92,14 +92,13 @@ pub(crate) const FOR_TREES: [Strategy; 2] = [
     Strategy::Rank,
 ];
 
-/// For any fabric, in the order in which they are tried.
-pub(crate) const STRATEGIES: [Strategy; 6] = [
+/// For any fabric, in the order in which they are tried. Only the ranking is left after them.
+pub(crate) const SEARCHES: [Strategy; 5] = [
     Strategy::Search(PLAIN),
     search(FORWARD_FIRST, true, 3),
     search(FORWARD_FIRST, false, 3),
     search(WIDENING, true, 2),
     search(WIDENING, false, 3),
-    Strategy::Rank,
 ];
 
 /// Tables to move to, and how they were found.
@@ -150,6 +149,7 @@ impl<'a> Mending<'a> {
 
     /// New tables for those of `base`, the ledger that was surveyed, if the strategy finds any.
     pub(crate) fn by(&self, strategy: Strategy, base: &Ledger) -> Option<NewTables> {
+        let _span = tracing::trace_span!("new tables", ?strategy).entered();
         match strategy {
             Strategy::Rank if self.survey.damage.is_empty() && base.ranks().is_some() => None,
             Strategy::Rank => self.rank(base),
@@ -278,6 +278,7 @@ impl<'a> Mending<'a> {
 
 /// The tables of `base`, with new routes for the broken paths and those that break a ranking's rule.
 pub(crate) fn obeying(rule: &TurnRule, view: &FabricView, base: &Ledger) -> Option<Mended> {
+    let _span = tracing::trace_span!("obeying").entered();
     let survey = Survey::under(rule, view, base.tables());
     let dependencies = Dependencies::ranked(rule.clone());
     let mender = Mender::new(view, dependencies, base.loads(), SHORTEST);

@@ -22,10 +22,13 @@ impl Sequencer<'_> {
     /// Goes as far as it can, and lets the target come to meet it. A stage is as safe backward as
     /// forward, and what blocks one direction often does not block the other.
     pub(crate) fn arrive_from_both_ends(&mut self, target: &Tables) -> Result<bool, PlanError> {
+        Ok(self.arrive_gently(target)? || self.meet(target)?)
+    }
+
+    /// The second half of [`Self::arrive_from_both_ends`], for when it has gone as far as it can.
+    pub(crate) fn meet(&mut self, target: &Tables) -> Result<bool, PlanError> {
         const ROUNDS: usize = 3;
-        if self.arrive_gently(target)? {
-            return Ok(true);
-        }
+        let _span = tracing::trace_span!("from both ends").entered();
         let mut ledger = self.ledger_at(target);
         let mut back = Sequencer::new(self.view, &mut ledger);
         for _ in 0..ROUNDS {
@@ -66,6 +69,7 @@ impl Sequencer<'_> {
         start: &Start<'_>,
         target: &Tables,
     ) -> Result<bool, PlanError> {
+        let _span = tracing::trace_span!("ladder").entered();
         // A drained part that either end uses may carry traffic all the way.
         let in_use = [self.tables(), target].map(|tables| self.view.drained_in_use(tables));
         let view = FabricView::new(

@@ -4,7 +4,7 @@ use reweave_fabric::{Part, State, Tables};
 use reweave_prove::{Certificate, Ledger, Loss};
 use reweave_route::{Options, route_as};
 
-use super::{Found, Search, Staged};
+use super::{Blocked, Found, Search, Staged};
 use crate::known::is_whole;
 use crate::sequence::Sequencer;
 use crate::start::{Start, without_dead_rows};
@@ -54,7 +54,8 @@ impl Search<'_> {
             return Ok(staged);
         }
         if self.blocked.is_empty() {
-            self.blocked.push(afresh(start)?);
+            let (target, stuck) = (afresh(start)?, None);
+            self.blocked.push(Blocked { target, stuck });
         }
         let easy = mending.by(WHAT_FITS, self.ledger);
         self.at_a_price(easy.map(|easy| easy.tables).as_ref())

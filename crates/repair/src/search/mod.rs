@@ -7,14 +7,17 @@
 mod goals;
 mod jobs;
 
+use std::sync::Arc;
+
 use reweave_fabric::{Part, State, SwitchId, Tables};
 use reweave_prove::{Ledger, SafeStage, Scope};
 
 use crate::dropping::Spared;
-use crate::sequence::Sequencer;
-use crate::start::{Start, are_hitless};
-use crate::strategy::{FOR_TREES, Mending, NewTables, STRATEGIES, Strategy};
+use crate::sequence::{Sequencer, Stuck};
+use crate::start::Start;
+use crate::strategy::{FOR_TREES, Mending, NewTables, SEARCHES, Strategy};
 use crate::survey::Survey;
+use crate::trail::Trail;
 use crate::view::FabricView;
 use crate::{Method, PlanError};
 
@@ -51,7 +54,13 @@ type Found = Result<Option<Staged>, PlanError>;
 pub(crate) struct Search<'a> {
     start: &'a Start<'a>,
     ledger: &'a mut Ledger,
-    blocked: Vec<NewTables>,
+    blocked: Vec<Blocked>,
+}
+
+/// New tables, and how far the straight way to them has led.
+struct Blocked {
+    target: NewTables,
+    stuck: Option<Stuck>,
 }
 
 impl<'a> Search<'a> {
@@ -84,7 +93,7 @@ impl<'a> Search<'a> {
         let start = self.start;
         let first = |way: &mut Sequencer<'_>| easy.map_or(Ok(true), |easy| way.arrive_gently(easy));
         if let Some(spared) = self.spared(false) {
-            for target in self.blocked.iter().rev() {
+            for Blocked { target, .. } in self.blocked.iter().rev() {
                 let stages = Sequencer::attempt(&start.view, self.ledger, |way| {
                     first(way)?;
                     way.arrive_sparing(&target.tables, spared)
@@ -94,7 +103,7 @@ impl<'a> Search<'a> {
                 }
             }
         }
-        let target = &self.blocked[0];
+        let target = &self.blocked[0].target;
         let mut way = Sequencer::new(&start.view, self.ledger);
         first(&mut way)?;
         way.arrive_at_any_cost(&target.tables)?;
@@ -115,11 +124,16 @@ impl<'a> Search<'a> {
             if let Some(staged) = self.sparing()? {
                 return Ok(Some(staged));
             }
-            // The last of the others is the ranking, which has been tried.
-            let [searches @ .., _] = STRATEGIES;
-            return self.first_hitless(&searches, mending, base);
+            return self.first_hitless(&SEARCHES, mending, base);
         }
-        self.first_hitless(&STRATEGIES, mending, base)
+        self.on_any_shape(mending, base)
+    }
+
+    fn on_any_shape(&mut self, mending: &Mending<'_>, base: Option<&Ledger>) -> Found {
+        match self.first_hitless(&SEARCHES, mending, base)? {
+            None => self.first_hitless(&[Strategy::Rank], mending, base),
+            staged => Ok(staged),
+        }
     }
 
     fn first_hitless(
@@ -138,15 +152,20 @@ impl<'a> Search<'a> {
     }
 
     fn straight(&mut self, target: NewTables) -> Found {
-        if self.blocked.iter().any(|old| old.tables == target.tables) {
+        if self
+            .blocked
+            .iter()
+            .any(|old| old.target.tables == target.tables)
+        {
             return Ok(None);
         }
-        let stages = Sequencer::attempt(&self.start.view, self.ledger, |way| {
-            way.arrive_gently(&target.tables)
-        })?;
-        let method = target.method;
-        self.blocked.extend(stages.is_none().then_some(target));
-        Ok(stages.map(|stages| Staged::new(stages, method)))
+        let mut way = Sequencer::new(&self.start.view, self.ledger);
+        if way.arrive_gently(&target.tables)? {
+            return Ok(Some(Staged::new(way.into_stages(), target.method)));
+        }
+        let stuck = Some(way.give_up()?);
+        self.blocked.push(Blocked { target, stuck });
+        Ok(None)
     }
 
     fn spared(&self, all_hosts: bool) -> Option<Spared<'a>> {
@@ -164,50 +183,60 @@ impl<'a> Search<'a> {
         let Some(spared) = spared.filter(|_| start.view.scope == Scope::Adapters) else {
             return Ok(None);
         };
-        self.first_reached(|way, target| {
-            Ok(way.arrive_sparing(target, spared)? && start.are_harmless(way.stages()))
+        self.first_reached(|way, blocked| {
+            Ok(way.arrive_sparing(&blocked.target.tables, spared)?
+                && start.are_harmless(way.stages()))
         })
     }
 
     /// A hitless way in more stages.
     fn roundabout(&mut self) -> Found {
         let start = self.start;
-        match self.first_reached(|way, target| way.arrive_from_both_ends(target))? {
-            None => self.first_reached(|way, target| way.arrive_by_ladder(start, target)),
+        let from_both_ends = |way: &mut Sequencer<'_>, blocked: &Blocked| {
+            blocked.stuck.iter().for_each(|stuck| way.resume(stuck));
+            way.meet(&blocked.target.tables)
+        };
+        match self.first_reached(from_both_ends)? {
+            None => self.first_reached(|way, it| way.arrive_by_ladder(start, &it.target.tables)),
             staged => Ok(staged),
         }
     }
 
     fn first_reached(
         &mut self,
-        arrive: impl Fn(&mut Sequencer<'_>, &Tables) -> Result<bool, PlanError>,
+        arrive: impl Fn(&mut Sequencer<'_>, &Blocked) -> Result<bool, PlanError>,
     ) -> Found {
-        for target in &self.blocked {
-            let way = |way: &mut Sequencer<'_>| arrive(way, &target.tables);
+        for blocked in &self.blocked {
+            let way = |way: &mut Sequencer<'_>| arrive(way, blocked);
             if let Some(stages) = Sequencer::attempt(&self.start.view, self.ledger, way)? {
-                return Ok(Some(Staged::new(stages, target.method)));
+                return Ok(Some(Staged::new(stages, blocked.target.method)));
             }
         }
         Ok(None)
     }
 
-    /// Plans the drain of the returning parts from the baseline, which `base` has, and takes its
-    /// stages backward. A plan from a baseline always comes out the same, so this undoes it exactly.
+    /// Takes the stages backward that drain the returning parts from the baseline, which `base` has.
     fn undoing_the_drain(&mut self, base: &Ledger) -> Result<Option<Vec<SafeStage>>, PlanError> {
         let start = self.start;
         if start.returning.is_empty() || !base.is_sound() {
             return Ok(None);
         }
-        let known = start.known.at(base.clone());
+        let _span = tracing::trace_span!("undoing the drain").entered();
         let drained = start.fabric().with_state(&start.returning, State::Drained);
-        let (from_baseline, mut ledger) = Start::survey(&known, &drained);
-        let drain = Search::new(&from_baseline, &mut ledger).in_place()?;
-        if !are_hitless(&drain.stages) {
+        let trail = match start.known.trail.clone() {
+            Some(kept) if kept.leads(base.tables(), &drained) => kept,
+            _ => {
+                let known = start.known.at(base.clone());
+                let (from_baseline, mut ledger) = Start::survey(&known, &drained);
+                let drain = Search::new(&from_baseline, &mut ledger).in_place()?;
+                Arc::new(Trail::of(base.tables(), &drained, &drain.stages))
+            }
+        };
+        let Some((end, passed)) = trail.hitless() else {
             return Ok(None);
-        }
-        let trail = drain.stages.iter().map(|stage| stage.before().clone());
+        };
         Sequencer::attempt(&start.view, self.ledger, |way| {
-            Ok(way.arrive_gently(ledger.tables())? && way.retrace(trail.collect()))
+            Ok(way.arrive_gently(end)? && way.retrace(passed.to_vec()))
         })
     }
 
@@ -237,7 +266,7 @@ impl<'a> Search<'a> {
             let survey = Survey::of(&view, &start.tables, None);
             let mending = Mending::new(start, &survey).seeing(&view);
             let mut search = Search::new(start, self.ledger);
-            if let Some(staged) = search.first_hitless(&STRATEGIES, &mending, None)? {
+            if let Some(staged) = search.on_any_shape(&mending, None)? {
                 return Ok(Some(Staged::new(staged.stages, Method::Widened)));
             }
         }

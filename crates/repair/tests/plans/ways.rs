@@ -45,9 +45,16 @@ fn every_drain_is_hitless_and_so_is_its_restore() {
                 .plan(&fabric.with_state(&[part], State::Drained))
                 .unwrap();
             assert!(drain.hitless(), "{what}");
-            let restore = drain.into_planner().plan(&fabric).unwrap();
-            assert!(restore.hitless(), "{what}");
-            assert_eq!(restore.end().tables(), whole.tables(), "{what}");
+            // One planner remembers the drain, and the other has only its end.
+            let planners = [Planner::new(drain.routing()), drain.into_planner()];
+            let [anew, remembered] = planners.map(|planner| {
+                let restore = planner.plan(&fabric).unwrap();
+                assert!(restore.hitless(), "{what}");
+                assert_eq!(restore.end().tables(), whole.tables(), "{what}");
+                let stages = restore.stages().iter();
+                Vec::from_iter(stages.map(|stage| stage.tables().clone()))
+            });
+            assert_eq!(anew, remembered, "{what}");
         }
     });
 }
