@@ -138,7 +138,14 @@ impl Controller {
         let counts = |&(part, state): &(Part, State)| {
             state == State::Down && !matches!(part, Part::Adapter(_)) && !is_expected(part)
         };
-        fabric.out_of_service().filter(counts).count()
+        let down = fabric.out_of_service().filter(counts);
+        down.filter(|&(part, _)| !self.is_out_of_sight(part))
+            .count()
+    }
+
+    fn is_out_of_sight(&self, part: Part) -> bool {
+        let hides = |view: &View| view.sight().hides(view.fabric(), part);
+        self.view.as_ref().is_some_and(hides)
     }
 
     fn out_of_service(&self, fabric: &Fabric) -> Vec<OutOfService> {
@@ -148,6 +155,7 @@ impl Controller {
             key: fabric.key(part),
             state,
             held_until: holds.get(&part).copied(),
+            out_of_sight: self.is_out_of_sight(part),
         });
         parts.collect()
     }

@@ -74,7 +74,7 @@ pub struct Status {
     pub hosts_down: usize,
     /// The hosts behind switches that are down.
     pub hosts_out_of_reach: usize,
-    /// The switches and the cables between them that are down, and that no operator has drained.
+    /// The switches and the cables between them that are seen to be down, and that no operator has drained.
     pub parts_down: usize,
     /// The switches that it cannot see, and leaves as they are.
     pub out_of_sight: usize,
@@ -156,6 +156,9 @@ pub struct OutOfService {
     pub state: State,
     /// When a part that is held out after a failure returns, in seconds since 1970.
     pub held_until: Option<f64>,
+    /// Whether it counts as down only because the manager cannot see it.
+    #[serde(default)]
+    pub out_of_sight: bool,
 }
 
 /// One drain.

@@ -94,6 +94,7 @@ impl fmt::Display for Status {
                 Some(until) => {
                     writeln!(f, "held      {} until {}", printable(&out.part), Utc(until))?
                 }
+                None if out.out_of_sight => writeln!(f, "unseen    {}", printable(&out.part))?,
                 None => writeln!(f, "down      {}", printable(&out.part))?,
             }
         }

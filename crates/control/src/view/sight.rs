@@ -65,6 +65,10 @@ impl Sight {
         self.out_of_sight.len()
     }
 
+    pub(crate) fn hides(&self, fabric: &Fabric, part: Part) -> bool {
+        matches!(part, Part::Switch(id) if self.out_of_sight.contains(&fabric.switch(id).guid))
+    }
+
     pub(crate) fn switches(&self, fabric: &Fabric) -> Vec<SwitchId> {
         let guids = self.out_of_sight.iter();
         guids

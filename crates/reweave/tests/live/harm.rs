@@ -49,6 +49,12 @@ pub(crate) fn what_is_out_of_sight_keeps_its_tables_and_is_not_held_out() {
         lab.manager().signal("CONT");
         let status = lab.settled(|status| status.out_of_sight == 79);
         assert!(alarm(&status, "sight").is_some());
+        let text = status.to_string();
+        assert!(
+            text.contains("\nunseen ") && !text.contains("\ndown "),
+            "{text}"
+        );
+        assert_eq!(status.parts_down, 0);
         // A manager that starts now writes the file, from what it finds there.
         lab.serve(&format!("{SERVE} --pause 0"), "watch.links = 0.05");
         lab.settled(|status| status.out_of_sight == 79);
