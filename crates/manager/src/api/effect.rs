@@ -41,8 +41,14 @@ impl Client {
 
     /// The status, once the manager has nothing more to plan or write.
     pub fn status_at_rest(&self) -> Result<Status, Error> {
+        self.follow_to_rest(|_| {})
+    }
+
+    /// As [`Self::status_at_rest`], and shows `observer` each status until then.
+    pub fn follow_to_rest(&self, mut observer: impl FnMut(&Status)) -> Result<Status, Error> {
         loop {
             let status = self.status()?;
+            observer(&status);
             match status.activity {
                 _ if status.is_hung() => return Err(Error::unavailable("the manager hangs")),
                 Activity::Starting | Activity::Planning | Activity::Writing => sleep(POLL_PERIOD),
@@ -81,6 +87,7 @@ impl Effect {
 
 fn still_out(out: &OutOfService) -> String {
     let state = match out.state {
+        State::Down if out.out_of_sight => "out of sight",
         State::Down => "down",
         _ if out.held_until.is_some() => "held out until it has been quiet",
         _ => "drained",

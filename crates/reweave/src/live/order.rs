@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use reweave_fabric::{count, printable};
+use reweave_fabric::{State, count, printable};
 use reweave_manager::api::{Client, Effect};
 use reweave_manager::{ErrorKind, Order, OrderKind, Receipt};
 use reweave_shape::Spec;
@@ -82,7 +82,7 @@ impl OrderFlags {
         order
     }
 
-    /// The answer is yes if the order is in effect, or in a dry run would be taken.
+    /// The answer is yes if the order is in effect, or in a dry run would be.
     pub(crate) fn give(
         &self,
         order: &Order,
@@ -106,8 +106,14 @@ impl OrderFlags {
             }
             Err(error) => return Err(error.into()),
         }
+        let mut would_work = false;
         if outcome.accepted && order.dry_run {
-            outcome.message = foreseen(order, &outcome.receipt, load_before);
+            let down = match order.kind {
+                OrderKind::Restore => down_among(&client, &outcome.receipt.parts)?,
+                _ => Vec::new(),
+            };
+            would_work = down.is_empty();
+            outcome.message = foreseen(order, &outcome.receipt, load_before, &down);
         } else if outcome.accepted {
             let effect = wait(&client, order.kind, &outcome.receipt.parts, patience);
             let effect = effect.context("the order is stored, but its end was not seen")?;
@@ -122,13 +128,20 @@ impl OrderFlags {
         }
         drop(busy);
         output::emit(globals, &outcome)?;
-        Ok((outcome.in_effect || (outcome.accepted && order.dry_run)).into())
+        Ok((outcome.in_effect || would_work).into())
     }
 }
 
 fn load(client: &Client) -> Result<Option<u32>> {
     let traffic = client.status_at_rest()?.traffic;
     Ok(traffic.map(|traffic| traffic.max_load))
+}
+
+/// The parts with these keys that are down, in words.
+fn down_among(client: &Client, keys: &[String]) -> Result<Vec<String>> {
+    let out = client.status()?.out_of_service.into_iter();
+    let down = out.filter(|out| out.state == State::Down && keys.contains(&out.key));
+    Ok(down.map(|out| out.part).collect())
 }
 
 /// With any patience, it waits through a restart of the manager too.
@@ -148,13 +161,17 @@ fn wait(client: &Client, kind: OrderKind, keys: &[String], patience: Patience) -
     }
 }
 
-fn foreseen(order: &Order, receipt: &Receipt, load_before: Option<u32>) -> String {
+fn foreseen(order: &Order, receipt: &Receipt, load_before: Option<u32>, down: &[String]) -> String {
     let order_in_words = format!(
         "dry run: would {} {}",
         order.kind.word(),
         order.parts.join(", ")
     );
     let mut words = vec![order_in_words.trim_end().to_owned()];
+    words.extend(
+        down.iter()
+            .map(|part| format!("NOT in effect while {part} is down")),
+    );
     words.extend(receipt.plan.as_ref().map(|plan| match &*plan.id {
         id if order.kind == OrderKind::Approve => format!("plan {id}: {}", plan.text),
         _ => format!("the plan: {}", plan.text),

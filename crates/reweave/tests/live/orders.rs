@@ -105,6 +105,9 @@ pub(crate) fn a_restore_of_what_is_down_exits_1_and_can_wait_until_it_carries_tr
     lab.tell("Unlink", "top(3)", "");
     lab.settled(|status| out(status, State::Down) == 1);
     order(&lab, "status --check").exits(0);
+    order(&lab, "restore top(3) --dry-run")
+        .exits(1)
+        .prints("NOT in effect while top(3)");
     order(&lab, "restore top(3)")
         .exits(1)
         .prints("NOT in effect")

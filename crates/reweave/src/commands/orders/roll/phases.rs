@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use reweave_fabric::State;
 use reweave_manager::api::Client;
-use reweave_manager::{Error, ErrorKind, Order, OrderKind, OutOfService, Status};
+use reweave_manager::{Activity, Error, ErrorKind, Order, OrderKind, OutOfService, Status};
 
 use super::progress::{Phase, ProgressFile};
 use super::window::{Switch, Window};
@@ -19,6 +19,8 @@ use crate::output;
 use crate::text::some;
 
 const POLL_PERIOD: Duration = Duration::from_millis(200);
+/// The least time between two lines on how far a plan has come.
+const BETWEEN_NOTES: Duration = Duration::from_secs(5);
 /// The end of the journal that is searched for a window's reboots.
 const EVENTS: usize = 5000;
 
@@ -85,7 +87,7 @@ impl Roller<'_> {
             }
             Phase::Run => {
                 // Here and not after the drain, since a stopped roll may resume much later.
-                self.in_effect(OrderKind::Drain, window)?;
+                self.in_effect(OrderKind::Drain, window, number)?;
                 say("running the command");
                 self.run(self.procedure.run.as_deref(), window, number)?;
                 Phase::AwaitReturn
@@ -97,6 +99,7 @@ impl Roller<'_> {
                 Phase::Restore
             }
             Phase::Restore => {
+                say("restoring");
                 self.restore(window, number)?;
                 say("back in service");
                 Phase::After
@@ -137,11 +140,14 @@ impl Roller<'_> {
         let mut order = self.order(OrderKind::Restore, window, number);
         order.force = true;
         self.procedure.patiently(|| self.client.order(&order))?;
-        self.in_effect(OrderKind::Restore, window)
+        self.in_effect(OrderKind::Restore, window, number)
     }
 
-    fn in_effect(&self, kind: OrderKind, window: &Window) -> Result<()> {
-        let wait = || self.client.wait_for(kind, &window.keys());
+    fn in_effect(&self, kind: OrderKind, window: &Window, number: usize) -> Result<()> {
+        let wait = || {
+            self.client.follow_to_rest(stage_notes(number))?;
+            self.client.wait_for(kind, &window.keys())
+        };
         match self.procedure.patiently(wait)?.why_not {
             Some(why) => bail!("the {} is not in effect: {why}", kind.word()),
             None => Ok(()),
@@ -233,6 +239,23 @@ impl Roller<'_> {
                 });
             }
             sleep(POLL_PERIOD);
+        }
+    }
+}
+
+/// Says now and then which stage the manager writes. A plan for a whole plane takes minutes.
+fn stage_notes(number: usize) -> impl FnMut(&Status) {
+    let mut last = (Instant::now(), None);
+    move |status| {
+        let plan = status.plan.as_ref();
+        let plan = plan.filter(|_| status.activity == Activity::Writing);
+        let stage = plan.map(|plan| (plan.stages.min(plan.stages_done + 1), plan.stages));
+        if let Some((at, stages @ 1..)) = stage
+            && stage != last.1
+            && last.0.elapsed() >= BETWEEN_NOTES
+        {
+            output::note(format_args!("window {number}: stage {at} of {stages}"));
+            last = (Instant::now(), stage);
         }
     }
 }
