@@ -38,6 +38,8 @@ pub(crate) enum Order {
     Restore(Named),
     Approve,
     Rebalance,
+    /// A drain that is always forced.
+    Force(Named),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,7 +51,7 @@ pub(crate) enum Named {
 impl Order {
     pub(crate) fn kind(self) -> OrderKind {
         match self {
-            Self::Drain(_) => OrderKind::Drain,
+            Self::Drain(_) | Self::Force(_) => OrderKind::Drain,
             Self::Restore(_) => OrderKind::Restore,
             Self::Approve => OrderKind::Approve,
             Self::Rebalance => OrderKind::Rebalance,

@@ -16,6 +16,7 @@ mod net;
 mod opensm;
 mod port;
 mod run;
+mod wear;
 mod world;
 
 use std::env;
@@ -54,8 +55,10 @@ fn no_write_loses_a_pair_and_all_that_can_be_mended_is() {
     );
     // A short run that never got into trouble would show nothing.
     for what in [
+        "alarm approval",
         "alarm sight",
         "cold start",
+        "fault while a plan waits",
         "journal anchor",
         "journal lids",
         "journal resume",

@@ -31,9 +31,12 @@ const FABRICS: [&str; 8] = [
     "bridge:3x3,hosts=1",
     "random:10,degree=3,hosts=1,seed=1",
     "hypercube:3,hosts=2",
-    // This one has faults with no hitless repair.
-    "bridge:6x4,hosts=1",
+    WEARING,
 ];
+/// This one has faults with no hitless repair.
+const WEARING: &str = "bridge:6x4,hosts=1";
+/// How often it is worn down in search of one.
+const WEARS: usize = 4;
 const CONFIG: &str = "damping = { quiet = 1, longest = 4 }\nwatch.tables = 10\n\
                       jobs = { gather = 0.1, interval = 0.5 }";
 
@@ -84,6 +87,13 @@ impl Run {
             run.spell_of_trouble();
         }
         run.heal();
+        for _ in (0..WEARS).filter(|_| spec == WEARING) {
+            let has_waited = run.wear_down();
+            run.heal();
+            if has_waited {
+                break;
+            }
+        }
         let world = run.world();
         let Some(failure) = &world.failure else {
             return Ok(world.tally.clone());
@@ -152,6 +162,27 @@ impl Run {
             let at = world.now + world.a_while() + world.a_while();
             world.schedule.insert((at, event));
         }
+    }
+
+    /// Switches fail and stay away until a plan waits for approval, and then more goes wrong.
+    /// Returns whether it came to that.
+    fn wear_down(&mut self) -> bool {
+        const MOST_FAULTS: usize = 6;
+        for _ in 0..MOST_FAULTS {
+            let waits = self.activity() == Activity::Watching;
+            let routing = self.manager.as_ref().and_then(Manager::routing);
+            let Some(routing) = routing.filter(|_| self.world().failure.is_none()) else {
+                break;
+            };
+            self.world().wear(routing);
+            self.come_to_rest();
+            if waits {
+                self.world().count("fault while a plan waits");
+                self.spell_of_trouble();
+                return true;
+            }
+        }
+        false
     }
 
     fn heal(&mut self) {
@@ -332,13 +363,18 @@ impl Run {
                 }
             };
             let names = match order {
-                Order::Drain(named) | Order::Restore(named) => vec![name(named)],
+                Order::Drain(named) | Order::Force(named) | Order::Restore(named) => {
+                    vec![name(named)]
+                }
                 Order::Approve | Order::Rebalance => Vec::new(),
             };
             (Duration::from_millis(world.now), names)
         };
         let mut given = reweave_manager::Order::new(order.kind(), &names, "test");
-        given.force = matches!(order, Order::Drain(_)) && self.world().rng.random();
+        given.force = match order {
+            Order::Drain(_) => self.world().rng.random(),
+            _ => matches!(order, Order::Force(_)),
+        };
         let obeyed = self
             .manager
             .as_mut()
