@@ -7,7 +7,7 @@ mod reads;
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
@@ -64,28 +64,19 @@ impl OpenSm {
     /// Takes charge of the file `tables`. Without a pid file, its OpenSM is the one that loads it.
     ///
     /// # Errors
-    /// If another process has the file, or its folder cannot be written.
+    /// If another process has the file, its folder cannot be written, or it fails [`Self::check_file`].
     pub fn open(tables: &Path, pidfile: Option<&Path>) -> Result<Self, Error> {
         let shown = tables.display();
-        let unusable =
-            |error| Error::unavailable(format!("cannot use the tables file {shown}: {error}"));
-        if tables.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-            return Err(Error::invalid(format!("{shown} is not a regular file")));
-        }
-        let mut lockfile = tables
-            .canonicalize()
-            .unwrap_or(tables.to_owned())
-            .into_os_string();
-        lockfile.push(".lock");
+        let unusable = |error| unusable(tables, &error);
+        let inherited = switches_to_replace(tables)?;
         let taken = || {
             Error::refused(format!(
                 "another `reweave serve` or `apply` is using {shown}"
             ))
         };
-        let lock = lock(Path::new(&lockfile))
+        let lock = lock(&lock_of(tables))
             .map_err(unusable)?
             .ok_or_else(taken)?;
-        let inherited = switches_in(tables).map_err(unusable)?;
         let mut reads = Reads::new().map_err(unusable)?;
         match reads.watch(tables) {
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(unusable(error)),
@@ -103,6 +94,15 @@ impl OpenSm {
             version: None,
             _lock: lock,
         })
+    }
+
+    /// Checks that tables may be put at `tables`, and changes nothing.
+    ///
+    /// # Errors
+    /// If its folder is missing, or something is there that has never been a manager's file and
+    /// holds no tables.
+    pub fn check_file(tables: &Path) -> Result<(), Error> {
+        switches_to_replace(tables).map(drop)
     }
 
     /// Checks that the pid file, if there is one, names a running OpenSM.
@@ -157,6 +157,41 @@ impl OpenSm {
         self.can_be_found = true;
         Some(process)
     }
+}
+
+fn unusable(tables: &Path, error: &io::Error) -> Error {
+    let shown = tables.display();
+    Error::unavailable(format!("cannot use the tables file {shown}: {error}"))
+}
+
+/// It stays when its holder ends.
+fn lock_of(tables: &Path) -> PathBuf {
+    let mut name = tables
+        .canonicalize()
+        .unwrap_or(tables.to_owned())
+        .into_os_string();
+    name.push(".lock");
+    name.into()
+}
+
+/// The switches of the file that is there, unless that is someone else's.
+fn switches_to_replace(tables: &Path) -> Result<BTreeSet<Guid>, Error> {
+    let (shown, unusable) = (tables.display(), |error| unusable(tables, &error));
+    let Ok(found) = tables.metadata() else {
+        let folder = tables.with_file_name(".").metadata();
+        return folder.map(|_| BTreeSet::new()).map_err(unusable);
+    };
+    if !found.is_file() {
+        return Err(Error::invalid(format!("{shown} is not a regular file")));
+    }
+    let switches = switches_in(tables).map_err(unusable)?;
+    if switches.is_empty() && found.len() > 0 && !lock_of(tables).exists() {
+        return Err(Error::invalid(format!(
+            "{shown} holds no tables that OpenSM loads, and would be overwritten; give --tables \
+             another name, or remove the file"
+        )));
+    }
+    Ok(switches)
 }
 
 /// The usual advice, to put the file in OpenSM's configuration, is dangerous where several share that.

@@ -5,10 +5,12 @@ use std::net::{SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use reweave_manager::api::{DEFAULT_ADDRESS, Listening, SOCKET, Server, read_token};
-use reweave_manager::{EmbeddedStore, Event, Manager, Parts, Scheduler, Service, Settings, Solo};
+use reweave_manager::{
+    EmbeddedStore, Event, Manager, OpenSm, Parts, Scheduler, Service, Settings, Solo,
+};
 use tempfile::TempDir;
 
 use super::cluster::ClusterFlags;
@@ -82,6 +84,7 @@ impl Serve {
         });
         let token = self.token_file.as_deref().map(read_token).transpose()?;
         if self.check {
+            self.check_paths()?;
             self.port.check_keys()?;
             self.cluster.check(&settings.name)?;
             output::emit(globals, &Checked { valid: true })?;
@@ -101,6 +104,21 @@ impl Serve {
         let _listening = self.listen(&service, &state, token)?;
         service.run(&stop, |event| show(event, globals))?;
         Ok(Answer::Yes)
+    }
+
+    fn check_paths(&self) -> Result<()> {
+        if let Some(tables) = self.writing.tables.as_ref().filter(|_| self.writing.write) {
+            OpenSm::check_file(tables)?;
+        }
+        let state = self.state.clone().or(self.writing.state_folder());
+        match state
+            .iter()
+            .flat_map(|it| it.ancestors())
+            .find(|it| it.exists())
+        {
+            Some(file) if !file.is_dir() => bail!("--state: {} is not a folder", file.display()),
+            _ => Ok(()),
+        }
     }
 
     fn beside_opensm(&self, settings: &Settings, state: &Path) -> Result<Parts> {
