@@ -11,8 +11,10 @@ use crate::{Activity, Error, Event, Manager, Status, Traffic};
 
 /// How often the snapshot is renewed when nothing happens.
 const REFRESH: Duration = Duration::from_millis(500);
-/// How long the figures of traffic may lag behind a manager that is at work.
-const LAG: Duration = Duration::from_secs(5);
+/// The figures of traffic lag behind a manager that is at work by this many times what they cost,
+/// and by `LONGEST_LAG` at most.
+const LAG: u32 = 50;
+const LONGEST_LAG: Duration = Duration::from_secs(5);
 
 /// A manager as it was after a recent step.
 #[derive(Clone, Debug, Default)]
@@ -81,6 +83,7 @@ struct Meter {
     last: Option<(Routing, Traffic)>,
     /// Since when a manager at work has had other tables, or another fabric, than those measured.
     behind_since: Option<Duration>,
+    lag: Duration,
 }
 
 impl Meter {
@@ -96,9 +99,10 @@ impl Meter {
             measured.clone_from(routing);
             traffic.measured = now.as_secs_f64();
             self.behind_since = None;
-        } else if !busy || now >= *self.behind_since.get_or_insert(now) + LAG {
+        } else if !busy || now >= *self.behind_since.get_or_insert(now) + self.lag {
+            let began = Instant::now();
             self.last = Some((routing.clone(), Traffic::measure(now, routing)));
-            self.behind_since = None;
+            (self.behind_since, self.lag) = (None, LONGEST_LAG.min(began.elapsed() * LAG));
         }
         self.last.as_ref().map(|last| last.1)
     }
@@ -188,5 +192,25 @@ impl Service {
             .snapshot
             .lock()
             .unwrap_or_else(PoisonError::into_inner) = (snapshot, Instant::now());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use reweave_fabric::Tables;
+    use reweave_shape::Spec;
+
+    use super::*;
+
+    #[test]
+    fn a_manager_that_starts_with_a_repair_tells_of_the_lost_pairs_at_once() {
+        let fabric = "mesh:2x2".parse::<Spec>().unwrap().build().unwrap();
+        let routing = Routing {
+            tables: Tables::empty(&fabric),
+            baseline: None,
+            fabric,
+        };
+        let traffic = Meter::default().read(Duration::ZERO, Some(&routing), true);
+        assert_eq!(traffic.unwrap().lost_pairs, 12);
     }
 }
