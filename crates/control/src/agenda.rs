@@ -4,6 +4,8 @@
 
 use std::time::Duration;
 
+use reweave_fabric::PartKey;
+
 use crate::config;
 use crate::planning::Aim;
 use crate::{PlanStatus, RETRY};
@@ -45,6 +47,8 @@ pub(crate) struct Agenda {
     retry_at: Duration,
     /// The plan that waits for `--write` or for approval.
     unwritten: Option<PlanStatus>,
+    /// The parts that the switches keep transit off while it waits.
+    avoided: Vec<PartKey>,
 }
 
 impl Agenda {
@@ -155,9 +159,14 @@ impl Agenda {
     }
 
     /// A plan covers all changes so far, and may not be written.
-    pub(crate) fn leave_unwritten(&mut self, plan: PlanStatus) {
+    pub(crate) fn leave_unwritten(&mut self, plan: PlanStatus, avoided: Vec<PartKey>) {
         self.clear_changes();
-        (self.unwritten, self.noticed) = (Some(plan), None);
+        (self.unwritten, self.noticed, self.avoided) = (Some(plan), None, avoided);
+    }
+
+    /// Whether a plan waits, and the switches may have transit through a part until it is written.
+    pub(crate) fn waits_to_clear(&self, part: PartKey) -> bool {
+        self.unwritten.is_some() && !self.avoided.contains(&part)
     }
 
     fn clear_changes(&mut self) {

@@ -79,8 +79,8 @@ pub struct Order {
     /// Whether only to say what would happen.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub dry_run: bool,
-    /// Whether to take a drain that passes the load factor or needs approval, or a restore that
-    /// ends nothing.
+    /// Whether to take a drain that passes the load factor or needs approval, an order for what
+    /// is out of sight, or a restore that ends nothing.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub force: bool,
     /// For a drain, the load factor in place of the configured one.
@@ -241,7 +241,7 @@ impl Order {
         })
     }
 
-    fn parts_in(&self, fabric: &Fabric) -> Result<Vec<Part>, Error> {
+    pub(crate) fn parts_in(&self, fabric: &Fabric) -> Result<Vec<Part>, Error> {
         let parts = self.parts.iter().map(|name| parts_named(fabric, name));
         let mut parts = parts.collect::<Result<Vec<_>, _>>()?.concat();
         parts.sort_unstable();

@@ -186,7 +186,8 @@ impl Controller {
             }
             self.agenda.change(now);
         }
-        if let Some(sight) = self.view.as_ref().map(View::sight).filter(|_| leads) {
+        if let Some(view) = self.view.as_ref().filter(|_| leads) {
+            let sight = view.sight();
             let unseen = sight.switches(fabric);
             let is_unseen = |part| match part {
                 Part::Switch(switch) => unseen.contains(&switch),
@@ -199,7 +200,7 @@ impl Controller {
             self.policy.observe(now.as_secs_f64(), fabric, excused);
             self.journal.alarm(AlarmKind::Sight, sight.describe(fabric));
             self.agenda.note_policy_change();
-            raise_alarms(fabric, &sighting, &mut self.journal);
+            raise_alarms(view, &sighting, &mut self.journal);
         }
         Ok(())
     }

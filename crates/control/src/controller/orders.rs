@@ -11,6 +11,7 @@ use reweave_repair::{Strain, UsualLoad};
 use super::Controller;
 use super::step::Task;
 use crate::action::wrong_reply;
+use crate::event::listed;
 use crate::orders::Accepted;
 use crate::planning::ChosenPlan;
 use crate::view::View;
@@ -33,6 +34,9 @@ impl Controller {
         order.check_scheduler(self.settings.scheduler)?;
         let view = self.leading_view()?;
         let mut accepted = order.try_on(now, &self.policy, view.fabric())?;
+        if !order.force {
+            self.judge_sight(order, view)?;
+        }
         let wanted = accepted.policy.wanted(view.fabric()).fabric;
         let changes = wanted != self.policy.wanted(view.fabric()).fabric;
         let plan = match order.kind {
@@ -69,6 +73,31 @@ impl Controller {
         }
         let view = self.view.as_ref().filter(|_| self.leads());
         view.ok_or_else(|| Error::unavailable("the manager has not yet seen the fabric"))
+    }
+
+    /// What is out of sight may well carry traffic, and neither its load nor its end can be told.
+    fn judge_sight(&self, order: &Order, view: &View) -> Result<(), Error> {
+        let (fabric, drains) = (view.fabric(), &self.policy.record().drains);
+        let is_new = |part| !drains.iter().any(|d| d.part == fabric.part_key(part));
+        let why = match order.kind {
+            OrderKind::Drain => {
+                let mut unseen = order.parts_in(fabric)?;
+                unseen.retain(|&part| view.sight().hides(fabric, part) && is_new(part));
+                if unseen.is_empty() {
+                    return Ok(());
+                }
+                format!(
+                    "out of sight, and perhaps still carrying traffic: {}; --force stores the drain \
+                     for its return, whatever the load is then",
+                    listed(fabric, unseen)
+                )
+            }
+            OrderKind::Forget if view.is_cut_off() => "most switches are out of sight, so what is \
+                gone cannot be told; check the uplinks of this host's switch first"
+                .to_owned(),
+            _ => return Ok(()),
+        };
+        Err(Error::refused(why))
     }
 
     /// The load is held against that of the baseline, so that many small drains add up. A drain

@@ -3,8 +3,8 @@
 use std::slice;
 use std::time::Duration;
 
-use reweave_fabric::{Fabric, Part, Routing, State};
-use reweave_prove::SafeStage;
+use reweave_fabric::{Fabric, Part, PartKey, Routing, State};
+use reweave_prove::{SafeStage, verify};
 use reweave_subnet::Block;
 
 use super::Controller;
@@ -12,7 +12,7 @@ use super::step::{AUDIT, Task};
 use crate::action::wrong_reply;
 use crate::event::{Note, counted};
 use crate::journal::AlarmKind;
-use crate::planning::{Aim, ChosenPlan, Situation};
+use crate::planning::{Aim, ChosenPlan, SCOPE, Situation};
 use crate::recheck::Need;
 use crate::rollout::Stop;
 use crate::view::View;
@@ -191,6 +191,12 @@ impl Controller {
                 self.begin_plan(plan, stages, free);
             }
             Choice::Mend(plan, stages) => {
+                if self.journal.is_raised(AlarmKind::Approval) {
+                    let text =
+                        "a further fault is being repaired; what is left then waits, as a new plan";
+                    self.journal
+                        .alarm(AlarmKind::Approval, Some(text.to_owned()));
+                }
                 self.announce(&plan, stages);
                 self.agenda.begin_plan(Aim::Needed, false, stages);
                 let free = self.free_stages(&plan, stages);
@@ -267,10 +273,13 @@ impl Controller {
             self.journal.say("would", format!("write {plan}"));
         }
         self.journal.alarm(AlarmKind::Plan, None);
-        self.agenda.leave_unwritten(PlanStatus {
+        let status = PlanStatus {
             awaits_approval,
             ..plan.status(0)
-        });
+        };
+        let view = self.view.as_ref().filter(|_| awaits_approval);
+        let avoided = view.map(avoided).unwrap_or_default();
+        self.agenda.leave_unwritten(status, avoided);
     }
 
     fn announce(&mut self, plan: &ChosenPlan, stages: usize) {
@@ -319,6 +328,14 @@ impl Controller {
     pub(super) fn rebalance(&mut self) {
         self.agenda.aim_at(self.step.now(), Aim::Rebalance);
     }
+}
+
+/// The parts that should carry no transit, and carry none.
+fn avoided(view: &View) -> Vec<PartKey> {
+    let fabric = view.wanted();
+    let used = verify(fabric, view.held().tables(), SCOPE).drained_in_use();
+    let idle = fabric.out_of_service().filter(|out| !used.contains(&out.0));
+    idle.map(|(part, _)| fabric.part_key(part)).collect()
 }
 
 /// Whether some part has gone down or come back since the goal was set.

@@ -1,6 +1,6 @@
 //! The manager's account of itself.
 
-use reweave_fabric::{AdapterId, Fabric, Part, Routing, State};
+use reweave_fabric::{AdapterId, Endpoint, Fabric, Part, Routing, State};
 
 use super::Controller;
 use crate::policy::Drain;
@@ -38,6 +38,7 @@ impl Controller {
             write: self.settings.write,
             via: self.settings.via,
             way: self.settings.way(),
+            own_switch: self.own_switch(),
             switches: fabric.map_or(0, |fabric| fabric.switches().len()),
             adapters: fabric.map_or(0, |fabric| fabric.adapters().len()),
             links: fabric.map_or(0, |fabric| {
@@ -143,6 +144,13 @@ impl Controller {
             .count()
     }
 
+    fn own_switch(&self) -> Option<String> {
+        let fabric = self.view.as_ref()?.fabric();
+        let port = fabric.adapter_by_guid(self.watch.sighting()?.local_port)?;
+        let (switch, _) = fabric.home(Endpoint::Adapter(port))?;
+        Some(fabric.key(Part::Switch(switch)))
+    }
+
     fn is_out_of_sight(&self, part: Part) -> bool {
         let hides = |view: &View| view.sight().hides(view.fabric(), part);
         self.view.as_ref().is_some_and(hides)
@@ -177,7 +185,7 @@ impl Controller {
             reason: drain.reason.clone(),
             since: drain.since,
             automatic: drain.automatic,
-            in_effect: reached.is_some_and(avoids) && self.agenda.unwritten().is_none(),
+            in_effect: reached.is_some_and(avoids) && !self.agenda.waits_to_clear(drain.part),
         }
     }
 }

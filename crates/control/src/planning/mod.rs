@@ -84,8 +84,6 @@ impl Situation {
         if plan.starts_with_cycle() && self.read != self.held {
             plan = self.starting_from(self.read.clone()).best_plan()?;
         }
-        let is_stuck =
-            |plan: &ChosenPlan| plan.needs_approval() && plan.stages_worth_writing() == 0;
         if plan.starts_with_cycle() || is_stuck(&plan) {
             let is_better = |other: &ChosenPlan| plan.starts_with_cycle() || !is_stuck(other);
             return Ok(self
@@ -110,8 +108,12 @@ impl Situation {
         let absent = fabric.lids().filter(|&(_, owner)| !fabric.is_live(owner));
         let none = Tables::empty(fabric);
         absent.for_each(|(lid, _)| bare.share_column(lid, &none));
-        let mut ledger =
-            (bare != self.read).then(|| Ledger::new(fabric, self.read.clone(), SCOPE))?;
+        if bare == self.read {
+            // OpenSM has dropped them from the switches, and only its file has them.
+            let is_new = bare != self.held;
+            return is_new.then(|| self.starting_from(bare).best_plan().ok())?;
+        }
+        let mut ledger = Ledger::new(fabric, self.read.clone(), SCOPE);
         let dropping = ledger
             .step(bare.clone())
             .ok()
@@ -179,7 +181,11 @@ impl Situation {
             wanted: self.wanted.with_state(&new, State::Up),
             ..self.clone()
         })?;
-        let plan = without.try_strategy(Strategy::Mend).ok()?;
+        let mut plan = without.try_strategy(Strategy::Mend).ok()?;
+        if is_stuck(&plan) {
+            let other = without.without_absent_ports();
+            plan = other.filter(|other| !is_stuck(other)).unwrap_or(plan);
+        }
         Some(plan.with_baseline(self.baseline()))
     }
 
@@ -346,6 +352,11 @@ impl Situation {
         });
         before.with_state(&kept.map(Part::Switch).collect::<Vec<_>>(), State::Drained)
     }
+}
+
+/// Whether nothing of a plan can be written without approval.
+fn is_stuck(plan: &ChosenPlan) -> bool {
+    plan.needs_approval() && plan.stages_worth_writing() == 0
 }
 
 fn sparing(routing: Routing) -> Planner {

@@ -62,6 +62,8 @@ pub struct Status {
     /// How it writes.
     #[serde(rename = "via")]
     pub way: Way,
+    /// The key of the switch that its own port is on.
+    pub own_switch: Option<String>,
     /// The switches that it knows, working or not.
     pub switches: usize,
     /// The adapters that it knows.

@@ -5,18 +5,22 @@ use std::collections::BTreeSet;
 use reweave_fabric::{Endpoint, Fabric, Part, State};
 use reweave_subnet::Sighting;
 
+use super::View;
 use crate::event::{counted, listed};
 use crate::journal::{AlarmKind, Journal};
 
 /// Raises or clears the alarms for devices that do not answer and for hosts that are out of reach.
-pub(crate) fn raise_alarms(fabric: &Fabric, sighting: &Sighting, journal: &mut Journal) {
+/// A manager that is cut off knows nothing of the hosts beyond, and has its `sight` alarm.
+pub(crate) fn raise_alarms(view: &View, sighting: &Sighting, journal: &mut Journal) {
+    let fabric = view.fabric();
     let silent = silent_devices(fabric, sighting);
     let refused = silent.as_ref().filter(|_| sighting.keyed).map(|text| {
         format!("{text}; a wrong M_Key looks so, and is sent ever more rarely until the key file changes")
     });
     journal.alarm(AlarmKind::Keys, refused);
     journal.alarm(AlarmKind::Silent, silent);
-    journal.alarm(AlarmKind::Split, hosts_out_of_reach(fabric));
+    let split = hosts_out_of_reach(fabric).filter(|_| !view.is_cut_off());
+    journal.alarm(AlarmKind::Split, split);
 }
 
 fn silent_devices(fabric: &Fabric, sighting: &Sighting) -> Option<String> {

@@ -65,8 +65,17 @@ impl Sight {
         self.out_of_sight.len()
     }
 
+    /// Whether nothing is known of a part. Of a cable, one end in sight tells enough.
     pub(crate) fn hides(&self, fabric: &Fabric, part: Part) -> bool {
-        matches!(part, Part::Switch(id) if self.out_of_sight.contains(&fabric.switch(id).guid))
+        let is_unseen = |switch: SwitchId| self.out_of_sight.contains(&fabric.switch(switch).guid);
+        match part {
+            Part::Switch(switch) => is_unseen(switch),
+            Part::Cable(cable) => {
+                let ends = [fabric.channel(cable).from, fabric.channel(cable).to];
+                ends.into_iter().any(is_unseen) && !ends.iter().any(|&s| fabric.switch_is_live(s))
+            }
+            Part::Adapter(_) => false,
+        }
     }
 
     pub(crate) fn switches(&self, fabric: &Fabric) -> Vec<SwitchId> {

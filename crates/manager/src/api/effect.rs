@@ -18,6 +18,8 @@ pub struct Effect {
     pub why_not: Option<String>,
     /// The parts of the order that are down, in words.
     pub down: Vec<String>,
+    /// Those of them that are only out of sight, and so keep the tables that they had.
+    pub unseen: Vec<String>,
 }
 
 impl Client {
@@ -78,8 +80,10 @@ impl Effect {
             _ => (!status.settled).then(|| why_not(status)),
         };
         let down = out.iter().filter(|out| out.state == State::Down);
+        let unseen = out.iter().filter(|out| out.out_of_sight);
         Self {
             why_not,
+            unseen: unseen.map(|out| out.part.clone()).collect(),
             down: down.map(|out| out.part.clone()).collect(),
         }
     }

@@ -15,6 +15,7 @@ mod jobs;
 mod net;
 mod opensm;
 mod port;
+mod rest;
 mod run;
 mod wear;
 mod world;
@@ -81,6 +82,7 @@ fn the_seeds_that_once_did_harm_do_none() {
             "a stalled sweep undoes the entries for an absent host",
         ),
         (5668, "a new OpenSM stalls before it has answered"),
+        (5783, "a drain stays in effect while a plan waits"),
         (6021, "the only cycle is in routes to an absent host"),
         (6887, "a switch returns with fewer entries, and goes again"),
     ];

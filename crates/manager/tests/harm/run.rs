@@ -5,17 +5,16 @@ use std::time::Duration;
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use reweave_fabric::{Fabric, FabricBuilder, Guid, Port, Rate, Routing, State};
+use reweave_fabric::{Fabric, FabricBuilder, Guid, Port, Rate, Routing};
 use reweave_manager::sandbox::Sandbox;
-use reweave_manager::{Activity, Manager, Parts, Scheduler, Settings, Solo, Status, Via};
-use reweave_prove::{Certificate, Scope, verify};
-use reweave_repair::Planner;
+use reweave_manager::{Activity, Manager, Parts, Scheduler, Settings, Solo, Via};
 use reweave_shape::Spec;
 
 use crate::events::{Event, Named, Order};
 use crate::net::{Net, Time};
 use crate::opensm::VIRTUAL_LID;
-use crate::port::{Host, fabric_of, tables_of};
+use crate::port::Host;
+use crate::rest::unmended;
 use crate::world::{Tally, World};
 
 /// The events of one run, at the least.
@@ -246,23 +245,17 @@ impl Run {
                 ));
             }
         }
-        let status = |run: &Self| {
-            run.manager
-                .as_ref()
-                .map(Manager::status)
-                .unwrap_or_default()
-        };
+        let unmended = |run: &Self| unmended(&run.world(), run.manager.as_ref());
         // One that waits for approval says so even while it plans for a fault that it has just found.
-        if self.activity() == Activity::Watching && unmended(&self.world(), &status(self)).is_some()
-        {
+        if self.activity() == Activity::Watching && unmended(self).is_some() {
             self.pass(10_000);
         }
-        let (status, mut world) = (status(self), self.world());
+        let has_failed = self.world().failure.is_some();
+        let fault = (!has_failed).then(|| unmended(self)).flatten();
+        let mut world = self.world();
         world.approved = false;
         world.count("rests checked");
-        if world.failure.is_none()
-            && let Some(fault) = unmended(&world, &status)
-        {
+        if let Some(fault) = fault {
             world.fail(fault);
         }
     }
@@ -414,59 +407,6 @@ impl Run {
         world.manager_runs = false;
         world.happen(Event::StartManager);
     }
-}
-
-/// What is lost among the hosts in sight, unless only a plan that waits for approval can mend it.
-fn unmended(world: &World, status: &Status) -> Option<String> {
-    let net = &world.net;
-    let in_sight = (0..net.nodes.len()).filter(|&node| net.answers(node));
-    let fabric = fabric_of(
-        net,
-        &in_sight.map(|node| (node, net.nodes[node].lid)).collect(),
-    )
-    .unwrap();
-    let tables = tables_of(net, &fabric);
-    let verdict = verify(&fabric, &tables, Scope::Adapters);
-    if status.activity != Activity::Watching {
-        let host = world.virtual_port.filter(|&host| net.answers(host));
-        let homes = net.homes(net.working().filter(|&node| net.answers(node)));
-        let lost = |&host: &usize| {
-            homes
-                .iter()
-                .any(|&from| net.follow(from, VIRTUAL_LID).reaches != Some(host))
-        };
-        let virtual_port = host
-            .filter(lost)
-            .map(|_| "the virtual port is lost".to_owned());
-        let unproved = (!verdict.holds()).then(|| verdict.to_string().replace('\n', " "));
-        return unproved
-            .or(virtual_port)
-            .or_else(|| world.misreported(status, (&fabric, &tables)))
-            .map(|what| format!("the manager has settled, but {what}"));
-    }
-    // Two searches need not find the same way, so a manager that has written something has tried.
-    let changes = net
-        .links
-        .iter()
-        .map(|link| link.changed)
-        .filter(|&time| time <= world.now);
-    if world.file.as_ref().map(|file| file.put) > changes.max() {
-        return None;
-    }
-    let drains = status.drains.iter().filter(|drain| drain.in_effect);
-    let drained = drains.flat_map(|drain| fabric.parts_named(&drain.key).unwrap_or_default());
-    let drained: Vec<_> = drained.filter(|&part| fabric.part_is_live(part)).collect();
-    let fabric = fabric.with_state(&drained, State::Drained);
-    let routing = Routing {
-        fabric: fabric.clone(),
-        tables,
-        baseline: None,
-    };
-    let plan = Planner::new(routing).mend(&fabric).ok()?;
-    let harmless = plan.stages()[..plan.harmless_stages()].last()?;
-    let mended =
-        verify(&fabric, harmless.tables(), Scope::Adapters).lost_pairs < verdict.lost_pairs;
-    mended.then(|| "a repair without harm waits for approval".to_owned())
 }
 
 fn with_other_guids(fabric: &Fabric) -> Fabric {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use reweave_fabric::{State, count, printable};
 use reweave_manager::api::{Client, Effect};
-use reweave_manager::{ErrorKind, Order, OrderKind, Receipt};
+use reweave_manager::{ErrorKind, Order, OrderKind, Receipt, Status};
 use reweave_shape::Spec;
 use serde::Serialize;
 
@@ -108,15 +108,15 @@ impl OrderFlags {
         }
         let mut would_work = false;
         if outcome.accepted && order.dry_run {
-            let down = match order.kind {
-                OrderKind::Restore => down_among(&client, &outcome.receipt.parts)?,
-                _ => Vec::new(),
-            };
-            would_work = down.is_empty();
-            outcome.message = foreseen(order, &outcome.receipt, load_before, &down);
+            let obstacle = obstacle(&client.status()?, order.kind, &outcome.receipt.parts);
+            would_work = obstacle.is_none();
+            outcome.message = foreseen(order, &outcome.receipt, load_before, obstacle);
         } else if outcome.accepted {
             let effect = wait(&client, order.kind, &outcome.receipt.parts, patience);
-            let effect = effect.context("the order is stored, but its end was not seen")?;
+            let mut effect = effect.context("the order is stored, but its end was not seen")?;
+            if let (OrderKind::Drain, Some(part)) = (order.kind, effect.unseen.first()) {
+                effect.why_not = Some(unseen(part));
+            }
             if order.kind == OrderKind::Rebalance {
                 outcome.receipt.max_load = load(&client)?;
             }
@@ -137,11 +137,25 @@ fn load(client: &Client) -> Result<Option<u32>> {
     Ok(traffic.map(|traffic| traffic.max_load))
 }
 
-/// The parts with these keys that are down, in words.
-fn down_among(client: &Client, keys: &[String]) -> Result<Vec<String>> {
-    let out = client.status()?.out_of_service.into_iter();
-    let down = out.filter(|out| out.state == State::Down && keys.contains(&out.key));
-    Ok(down.map(|out| out.part).collect())
+/// Why an order that is taken would not be in effect, for the parts with these keys.
+fn obstacle(status: &Status, kind: OrderKind, keys: &[String]) -> Option<String> {
+    let mut out = status
+        .out_of_service
+        .iter()
+        .filter(|out| keys.contains(&out.key));
+    match kind {
+        OrderKind::Forget => None,
+        _ if !status.write => Some("the manager runs without --write".to_owned()),
+        OrderKind::Drain => Some(unseen(&out.find(|out| out.out_of_sight)?.part)),
+        _ => Some(format!(
+            "{} is down",
+            out.find(|out| out.state == State::Down)?.part
+        )),
+    }
+}
+
+fn unseen(part: &str) -> String {
+    format!("{part} is out of sight, and may still carry traffic")
 }
 
 /// With any patience, it waits through a restart of the manager too.
@@ -161,19 +175,24 @@ fn wait(client: &Client, kind: OrderKind, keys: &[String], patience: Patience) -
     }
 }
 
-fn foreseen(order: &Order, receipt: &Receipt, load_before: Option<u32>, down: &[String]) -> String {
+fn foreseen(
+    order: &Order,
+    receipt: &Receipt,
+    load_before: Option<u32>,
+    obstacle: Option<String>,
+) -> String {
     let order_in_words = format!(
         "dry run: would {} {}",
         order.kind.word(),
         order.parts.join(", ")
     );
     let mut words = vec![order_in_words.trim_end().to_owned()];
-    words.extend(
-        down.iter()
-            .map(|part| format!("NOT in effect while {part} is down")),
-    );
+    words.extend(obstacle.map(|why| format!("NOT in effect, since {why}")));
     words.extend(receipt.plan.as_ref().map(|plan| match &*plan.id {
-        id if order.kind == OrderKind::Approve => format!("plan {id}: {}", plan.text),
+        id if order.kind == OrderKind::Approve => {
+            let pairs = count(plan.interrupted_host_pairs);
+            format!("plan {id}: {}; host pairs interrupted: {pairs}", plan.text)
+        }
         _ => format!("the plan: {}", plan.text),
     }));
     words.extend(loads(load_before, receipt.max_load));

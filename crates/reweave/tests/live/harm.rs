@@ -6,7 +6,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use reweave_fabric::{Lid, Part, Routing, State};
-use reweave_manager::{Activity, Status};
+use reweave_manager::{Activity, Event, Status};
 use reweave_prove::{Scope, verify};
 use reweave_shape::Spec;
 use reweave_testkit::{real_fabric, wait_until};
@@ -157,6 +157,30 @@ pub(crate) fn tables_for_new_lids_are_not_taken_for_drift() {
 }
 
 #[test]
+fn a_mistyped_path_is_refused_by_the_check_too_and_no_other_file_is_overwritten() {
+    let lab = Lab::routed(SMALL);
+    fs::write(lab.path("notes"), "Unplug rack 7\n").unwrap();
+    for (flags, complaint) in [
+        ("--tables notes --state state", "holds no tables"),
+        (
+            "--tables absent/t --state state",
+            "cannot use the tables file",
+        ),
+        ("--tables t --state notes", "notes"),
+        ("--tables t --state notes/state", "notes"),
+    ] {
+        for check in ["--check", ""] {
+            let run = lab.run(&format!("serve --write {flags} {check}"));
+            run.exits(2).complains(complaint);
+        }
+    }
+    assert_eq!(fs::read(lab.path("notes")).unwrap(), b"Unplug rack 7\n");
+    // A manager's own file is put right, however damaged.
+    fs::write(lab.path("t"), "garbled").unwrap();
+    lab.run("serve --write --tables t --check").exits(0);
+}
+
+#[test]
 pub(crate) fn a_plan_that_needs_approval_blocks_no_repair() {
     let mut lab = Lab::of("bridge:6x5".parse::<Spec>().unwrap().build().unwrap());
     lab.start_opensm_on_file();
@@ -191,6 +215,8 @@ pub(crate) fn a_plan_that_needs_approval_blocks_no_repair() {
             "{samples:?}"
         );
     }
+    let is_renewed = |event: &Event| event.text.starts_with("approval: a further fault");
+    assert!(lab.events("alarm").iter().any(is_renewed));
     lab.run("drain leaf(1,1) --reason fan --state state")
         .exits(1)
         .prints("no way there is hitless");

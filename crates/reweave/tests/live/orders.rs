@@ -98,6 +98,45 @@ fn a_dry_run_says_what_an_order_would_do_and_changes_nothing() {
 }
 
 #[test]
+fn a_dry_run_exits_as_the_order_would_on_a_manager_that_only_watches() {
+    let mut lab = Lab::routed(NINE);
+    lab.serve(&SERVE.replace("--write", ""), BRISK);
+    lab.settled(|_| true);
+    for flags in ["--dry-run", "--reason x"] {
+        let run = order(&lab, &format!("drain top(0) {flags}"));
+        run.exits(1).prints("runs without --write");
+    }
+}
+
+#[test]
+fn what_is_out_of_sight_is_neither_drained_nor_forgotten() {
+    let mut lab = Lab::managed("fattree:levels=3,radix=4", "--pause 0", BRISK);
+    lab.manager().signal("STOP");
+    for uplink in ["leaf(0,0):3", "leaf(0,0):4"] {
+        lab.tell("Unlink", uplink, "");
+    }
+    lab.manager().signal("CONT");
+    let status = lab.settled(|status| status.out_of_sight == 19);
+    assert_eq!(alarm(&status, "split"), None);
+    for line in [
+        "drain middle(2,0)",
+        "drain middle(2,0):3",
+        "forget leaf(3,1)",
+    ] {
+        let run = order(&lab, &format!("{line} --reason x"));
+        run.exits(1).prints("refused").prints("out of sight");
+    }
+    assert!(lab.settled(|_| true).drains.is_empty());
+    for flags in ["--dry-run", "--reason x"] {
+        let run = order(&lab, &format!("drain middle(2,0) --force {flags}"));
+        run.exits(1)
+            .prints("NOT in effect")
+            .prints("may still carry");
+    }
+    assert_eq!(lab.settled(|_| true).drains.len(), 1);
+}
+
+#[test]
 pub(crate) fn a_restore_of_what_is_down_exits_1_and_can_wait_until_it_carries_traffic() {
     let mut lab = Lab::managed(NINE, "--pause 0", "damping.quiet = 1");
     let (sampler, transit) = (lab.sample(), lab.proved().transit("top(3)"));
@@ -107,7 +146,7 @@ pub(crate) fn a_restore_of_what_is_down_exits_1_and_can_wait_until_it_carries_tr
     order(&lab, "status --check").exits(0);
     order(&lab, "restore top(3) --dry-run")
         .exits(1)
-        .prints("NOT in effect while top(3)");
+        .prints("NOT in effect, since top(3)");
     order(&lab, "restore top(3)")
         .exits(1)
         .prints("NOT in effect")
@@ -188,7 +227,8 @@ pub(crate) fn a_repair_that_interrupts_hosts_waits_for_the_approval_of_that_very
     order(&lab, "approve --dry-run")
         .exits(0)
         .prints(&id)
-        .prints("interrupts");
+        .prints("interrupts")
+        .prints("host pairs interrupted: ");
     order(&lab, "approve 0000").exits(1).prints(&id);
     assert!(!lab.client().status().unwrap().settled && lab.events("approve").is_empty());
 

@@ -54,7 +54,7 @@ pub(crate) struct Drain {
     #[command(flatten)]
     subject: Subject,
     /// Plan even if switching the parts off would cut other hosts off; have a running manager
-    /// drain even past its load factor, or by a plan that needs approval
+    /// drain even past its load factor, by a plan that needs approval, or what it cannot see
     #[arg(long)]
     force: bool,
     /// For a running manager: how many times its usual load a link may carry
