@@ -128,9 +128,10 @@ pub(crate) fn a_tier_is_rolled_within_the_load_factor_and_resumes_after_a_failur
     let mut lab = Lab::managed(TREE, "--pause 0", BRISK);
     let (sampler, baseline) = (lab.sample(), lab.proved());
     let listed = lab.run("roll --tier 1 --dry-run --state state").exits(0);
-    listed
+    let listed = listed
         .prints("6 switches in 2 windows")
-        .prints("top(5) [0x");
+        .prints("top(5) [0x")
+        .stdout;
     assert!(lab.events("drain").is_empty());
 
     let mut roll = Rolling::start(&lab, "--tier top(0)");
@@ -146,6 +147,8 @@ pub(crate) fn a_tier_is_rolled_within_the_load_factor_and_resumes_after_a_failur
     lab.run("roll top(0) --run true --state state")
         .exits(2)
         .complains("unfinished roll");
+    let rest = lab.run("roll --tier 1 --dry-run --state state");
+    assert_eq!(rest.exits(0).stdout, listed);
 
     // The command outlives the kill, and keeps a second one out.
     let mut roll = Rolling::start(&lab, "--tier 1");
@@ -216,6 +219,30 @@ pub(crate) fn leaves_are_rolled_with_their_machines_named_and_what_is_drained_is
         .prints("3 switches in 3 windows")
         .complains("1 switch did not go down");
     sampler.finish().assert_no_loss();
+}
+
+#[test]
+fn the_managers_own_leaf_is_rolled_last_and_its_reboot_is_noticed() {
+    let mut lab = Lab::managed(TREE, "--pause 0", BRISK);
+    let listed = lab
+        .run("roll --tier 0 --dry-run --json --state state")
+        .json();
+    let windows = listed["windows"].as_array().unwrap().iter();
+    let cutting = Vec::from_iter(windows.map(|window| window["cuts_off_manager"] == true));
+    assert_eq!(cutting, [false, false, false, true]);
+
+    let mut roll = Rolling::start(&lab, "leaf(0) --grace 3600");
+    roll.next(&lab).unwrap();
+    assert!(roll.0.output().contains("CUTS OFF the manager"));
+    answer(&lab, 0);
+    let uplinks = Vec::from_iter((0..6).map(|top| format!("top({top})~leaf(0)")));
+    lab.manager().signal("STOP");
+    uplinks.iter().for_each(|link| lab.tell("Unlink", link, ""));
+    lab.manager().signal("CONT");
+    lab.settled(|status| status.out_of_sight == 9);
+    uplinks.iter().for_each(|link| lab.tell("ReLink", link, ""));
+    roll.exits(0);
+    lab.proved();
 }
 
 #[test]

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use reweave_campaign::DEFAULT_LOAD_FACTOR;
-use reweave_fabric::{Guid, Routing, printable};
+use reweave_fabric::{Guid, printable};
 use reweave_manager::Status;
 use reweave_manager::api::Client;
 use serde::Serialize;
@@ -202,16 +202,23 @@ impl Roll {
     fn pack(&self, client: &Client, units: &[Vec<Guid>], progress: &Progress) -> Result<Ahead> {
         let mut units = units.to_vec();
         units.retain(|unit| !unit.iter().all(|&switch| progress.covers(switch)));
-        let routing: Routing = self.procedure.patiently(|| {
-            client.status_at_rest()?;
-            client.routing()
-        })?;
+        let at_rest = || Ok((client.status_at_rest()?, client.routing()?));
+        let (status, mut routing) = self.procedure.patiently(at_rest)?;
         let _busy = crate::progress::spinner("rehearsing the windows");
+        // Only a dry run looks past a window that is under way.
+        if let Some((window, _)) = &progress.current {
+            routing = window.restored_in(routing)?;
+        }
         let limits = Limits {
             load_factor: self.load_factor.unwrap_or(DEFAULT_LOAD_FACTOR),
             machines: self.most_machines,
         };
-        let (windows, left_out) = schedule(routing, &units, limits)?;
+        let (mut windows, left_out) = schedule(routing, &units, limits)?;
+        for window in &mut windows {
+            let own = status.own_switch.as_ref();
+            window.cuts_off_manager = own.is_some_and(|own| window.keys().contains(own));
+        }
+        windows.sort_by_key(|window| window.cuts_off_manager);
         let windows = windows.into();
         Ok(Ahead { windows, left_out })
     }

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use reweave_fabric::State;
 use reweave_manager::api::Client;
-use reweave_manager::{Activity, Error, ErrorKind, Order, OrderKind, OutOfService, Status};
+use reweave_manager::{Activity, Error, ErrorKind, Event, Order, OrderKind, OutOfService, Status};
 
 use super::progress::{Phase, ProgressFile};
 use super::window::{Switch, Window};
@@ -192,7 +192,9 @@ impl Roller<'_> {
                 since_drain.any(|event| matches!(&*event.kind, "down" | "up"))
             };
             let unseen: Vec<&Switch> = window.switches.iter().filter(|s| !has_gone(s)).collect();
-            if unseen.is_empty() {
+            // Its own switch takes the manager's sight along, and is never seen to go down.
+            let is_only_own = window.cuts_off_manager && unseen.len() == 1;
+            if unseen.is_empty() || is_only_own && has_lost_sight(&journal) {
                 return Ok(());
             }
             if started.elapsed() >= self.procedure.grace {
@@ -241,6 +243,16 @@ impl Roller<'_> {
             sleep(POLL_PERIOD);
         }
     }
+}
+
+/// Whether the manager's port has failed, or its sight, since the last drain.
+fn has_lost_sight(journal: &[Event]) -> bool {
+    let since_drain = journal
+        .iter()
+        .rev()
+        .take_while(|event| event.kind != "drain");
+    let mut alarms = since_drain.filter(|event| event.kind == "alarm");
+    alarms.any(|alarm| matches!(alarm.text.split_once(':'), Some(("sight" | "fabric", _))))
 }
 
 /// Says now and then which stage the manager writes. A plan for a whole plane takes minutes.

@@ -8,6 +8,7 @@ use reweave_fabric::{
     Endpoint, Fabric, Guid, Lid, Machines, Part, Routing, State, SwitchId, count, printable,
 };
 use reweave_prove::Scope;
+use reweave_repair::Planner;
 use serde::{Deserialize, Serialize};
 
 use crate::text::{hosts_of, some};
@@ -32,6 +33,9 @@ pub(super) struct Window {
     pub(super) cables: Vec<String>,
     /// The keys of their adapters that worked before.
     pub(super) adapters: Vec<String>,
+    /// Whether the manager's own port is on one of them.
+    #[serde(default)]
+    pub(super) cuts_off_manager: bool,
 }
 
 /// A switch that is not rolled.
@@ -113,7 +117,21 @@ impl Window {
             max_load,
             cables: cables.map(|c| fabric.key(fabric.cable(c))).collect(),
             adapters: adapters.map(|a| fabric.key(Part::Adapter(a))).collect(),
+            cuts_off_manager: false,
         }
+    }
+
+    /// The routing as it will be when this window is back in service.
+    pub(super) fn restored_in(&self, routing: Routing) -> Result<Routing> {
+        let keys = [self.keys(), self.cables.clone(), self.adapters.clone()].concat();
+        let parts = keys.iter().flat_map(|key| routing.fabric.parts_named(key));
+        let back = routing
+            .fabric
+            .with_state(&Vec::from_iter(parts.flatten()), State::Up);
+        Ok(Planner::new(routing)
+            .sparing_traffic()
+            .plan(&back)?
+            .routing())
     }
 
     /// The keys of its switches.
@@ -126,6 +144,9 @@ impl fmt::Display for Window {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (switches, load) = (some(self.switches.len(), "switch"), count(self.max_load));
         write!(f, "{switches}; max load {load}")?;
+        if self.cuts_off_manager {
+            f.write_str("; CUTS OFF the manager, so nothing is repaired meanwhile")?;
+        }
         match self.hosts {
             0 => Ok(()),
             hosts => write!(f, "; TAKES DOWN {}", hosts_of(hosts, &self.machines)),
