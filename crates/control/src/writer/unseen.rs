@@ -102,10 +102,11 @@ impl Unseen {
             return apart;
         }
         let both = self.without_dead_ends(fabric, &apart);
-        // If none will do, the cycle is among entries that those switches hold anyway.
+        // If none will do, the cycle is among entries that those switches hold anyway, and to part
+        // them would only lose routes.
         match self.is_free_of_cycles(fabric, &both) {
             true => both,
-            false => apart,
+            false => whole,
         }
     }
 

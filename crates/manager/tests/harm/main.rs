@@ -81,6 +81,10 @@ fn the_seeds_that_once_did_harm_do_none() {
             1232,
             "a stalled sweep undoes the entries for an absent host",
         ),
+        (
+            1551,
+            "the unseen switches have a cycle that no parting removes",
+        ),
         (5668, "a new OpenSM stalls before it has answered"),
         (5783, "a drain stays in effect while a plan waits"),
         (6021, "the only cycle is in routes to an absent host"),

@@ -22,6 +22,8 @@ pub(crate) const EVENTS: u64 = 100;
 /// The longest that a manager may take to come to rest.
 const PATIENCE: Time = 120_000;
 
+const MOST_APPROVALS: usize = 4;
+
 const FABRICS: [&str; 8] = [
     "fattree:levels=2,radix=4",
     "fattree:levels=3,radix=4",
@@ -191,9 +193,12 @@ impl Run {
             self.world().happen(Event::Plug(link, true));
         }
         self.come_to_rest();
-        if self.activity() == Activity::Watching {
-            self.world().happen(Event::Order(Order::Approve));
-            self.come_to_rest();
+        // An approval is for one plan, and a hold that ends leads to another.
+        for _ in 0..MOST_APPROVALS {
+            if self.activity() == Activity::Watching {
+                self.world().happen(Event::Order(Order::Approve));
+                self.come_to_rest();
+            }
         }
         if self.activity() != Activity::Settled {
             self.world()
