@@ -82,7 +82,9 @@ impl Controller {
         let why = match order.kind {
             OrderKind::Drain => {
                 let mut unseen = order.parts_in(fabric)?;
-                unseen.retain(|&part| view.sight().hides(fabric, part) && is_new(part));
+                // Nor can the load be told that the cables to an unseen majority would have.
+                let leads_there = |part| view.is_cut_off() && !fabric.part_is_live(part);
+                unseen.retain(|&p| (view.sight().hides(fabric, p) || leads_there(p)) && is_new(p));
                 if unseen.is_empty() {
                     return Ok(());
                 }

@@ -179,13 +179,16 @@ impl Controller {
             let part = goal.fabric.find(drain.part);
             part.is_some_and(|part| goal.fabric.state(part) != State::Up)
         };
+        let found = fabric.and_then(|fabric| fabric.find(drain.part));
+        let is_unsure = found.is_some_and(|part| self.is_out_of_sight(part))
+            || self.agenda.waits_to_clear(drain.part);
         DrainStatus {
             part: part.unwrap_or_else(|| drain.part.to_string()),
             key: drain.part.to_string(),
             reason: drain.reason.clone(),
             since: drain.since,
             automatic: drain.automatic,
-            in_effect: reached.is_some_and(avoids) && !self.agenda.waits_to_clear(drain.part),
+            in_effect: reached.is_some_and(avoids) && !is_unsure,
         }
     }
 }

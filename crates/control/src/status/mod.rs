@@ -177,7 +177,7 @@ pub struct DrainStatus {
     pub since: f64,
     /// Whether the manager drained it for its errors.
     pub automatic: bool,
-    /// Whether the switches hold tables that keep transit off it.
+    /// Whether the switches are known to hold tables that keep transit off it.
     pub in_effect: bool,
 }
 

@@ -9,6 +9,7 @@ use super::Client;
 use crate::{Activity, Error, OrderKind, OutOfService, Status};
 
 const POLL_PERIOD: Duration = Duration::from_millis(50);
+const ONLY_WATCHES: &str = "the manager runs without --write";
 
 /// What came of an order, once the manager had nothing more to plan or write.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,8 +19,6 @@ pub struct Effect {
     pub why_not: Option<String>,
     /// The parts of the order that are down, in words.
     pub down: Vec<String>,
-    /// Those of them that are only out of sight, and so keep the tables that they had.
-    pub unseen: Vec<String>,
 }
 
 impl Client {
@@ -39,6 +38,11 @@ impl Client {
     /// order for the parts with these keys.
     pub fn wait_for(&self, kind: OrderKind, keys: &[String]) -> Result<Effect, Error> {
         Ok(Effect::of(kind, keys, &self.status_at_rest()?))
+    }
+
+    /// Why an order for the parts with these keys would not be in effect, if it were stored now.
+    pub fn obstacle(&self, kind: OrderKind, keys: &[String]) -> Result<Option<String>, Error> {
+        Ok(obstacle(kind, keys, &self.status()?))
     }
 
     /// The status, once the manager has nothing more to plan or write.
@@ -76,16 +80,32 @@ impl Effect {
                     .join("; "),
             ),
             OrderKind::Forget => None,
-            OrderKind::Drain if !keys.iter().all(is_drained) => Some(why_not(status)),
+            OrderKind::Drain if !keys.iter().all(is_drained) => {
+                obstacle(kind, keys, status).or_else(|| Some(why_not(status)))
+            }
+            // The plan that waits for approval is for something else.
+            OrderKind::Drain if status.activity == Activity::Watching => None,
             _ => (!status.settled).then(|| why_not(status)),
         };
         let down = out.iter().filter(|out| out.state == State::Down);
-        let unseen = out.iter().filter(|out| out.out_of_sight);
         Self {
             why_not,
-            unseen: unseen.map(|out| out.part.clone()).collect(),
             down: down.map(|out| out.part.clone()).collect(),
         }
+    }
+}
+
+fn obstacle(kind: OrderKind, keys: &[String], status: &Status) -> Option<String> {
+    let out = status.out_of_service.iter();
+    let mut out = out.filter(|out| keys.contains(&out.key));
+    match kind {
+        OrderKind::Forget => None,
+        _ if !status.write => Some(ONLY_WATCHES.to_owned()),
+        OrderKind::Drain => {
+            let unseen = still_out(out.find(|out| out.out_of_sight)?);
+            Some(format!("{unseen}, and may still carry traffic"))
+        }
+        _ => out.find(|out| out.state == State::Down).map(still_out),
     }
 }
 
@@ -101,7 +121,7 @@ fn still_out(out: &OutOfService) -> String {
 
 fn why_not(status: &Status) -> String {
     match status.activity {
-        Activity::Watching if !status.write => "the manager runs without --write".to_owned(),
+        Activity::Watching if !status.write => ONLY_WATCHES.to_owned(),
         Activity::Standby => "the manager no longer leads".to_owned(),
         _ if status.alarms.is_empty() => status.summary.clone(),
         _ => {

@@ -78,7 +78,7 @@ impl Plugin {
         let folder = folder.display();
         match absence {
             Absence::NotThere => format!(
-                "no OpenSM on this host has the plug-in on this state folder; start it with \
+                "OpenSM is not running, or no OpenSM on this host has the plug-in on this state folder; start it with \
                  `event_plugin_name reweave`, `event_plugin_options {folder}` and \
                  `routing_engine reweave,no_fallback`. On another folder it runs a stand-in that knows \
                  none of these drains. If its log says `cannot load plugin`, \

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use reweave_fabric::{State, count, printable};
+use reweave_fabric::{count, printable};
 use reweave_manager::api::{Client, Effect};
-use reweave_manager::{ErrorKind, Order, OrderKind, Receipt, Status};
+use reweave_manager::{ErrorKind, Order, OrderKind, Receipt};
 use reweave_shape::Spec;
 use serde::Serialize;
 
@@ -108,15 +108,12 @@ impl OrderFlags {
         }
         let mut would_work = false;
         if outcome.accepted && order.dry_run {
-            let obstacle = obstacle(&client.status()?, order.kind, &outcome.receipt.parts);
+            let obstacle = client.obstacle(order.kind, &outcome.receipt.parts)?;
             would_work = obstacle.is_none();
             outcome.message = foreseen(order, &outcome.receipt, load_before, obstacle);
         } else if outcome.accepted {
             let effect = wait(&client, order.kind, &outcome.receipt.parts, patience);
-            let mut effect = effect.context("the order is stored, but its end was not seen")?;
-            if let (OrderKind::Drain, Some(part)) = (order.kind, effect.unseen.first()) {
-                effect.why_not = Some(unseen(part));
-            }
+            let effect = effect.context("the order is stored, but its end was not seen")?;
             if order.kind == OrderKind::Rebalance {
                 outcome.receipt.max_load = load(&client)?;
             }
@@ -135,27 +132,6 @@ impl OrderFlags {
 fn load(client: &Client) -> Result<Option<u32>> {
     let traffic = client.status_at_rest()?.traffic;
     Ok(traffic.map(|traffic| traffic.max_load))
-}
-
-/// Why an order that is taken would not be in effect, for the parts with these keys.
-fn obstacle(status: &Status, kind: OrderKind, keys: &[String]) -> Option<String> {
-    let mut out = status
-        .out_of_service
-        .iter()
-        .filter(|out| keys.contains(&out.key));
-    match kind {
-        OrderKind::Forget => None,
-        _ if !status.write => Some("the manager runs without --write".to_owned()),
-        OrderKind::Drain => Some(unseen(&out.find(|out| out.out_of_sight)?.part)),
-        _ => Some(format!(
-            "{} is down",
-            out.find(|out| out.state == State::Down)?.part
-        )),
-    }
-}
-
-fn unseen(part: &str) -> String {
-    format!("{part} is out of sight, and may still carry traffic")
 }
 
 /// With any patience, it waits through a restart of the manager too.

@@ -121,6 +121,7 @@ fn what_is_out_of_sight_is_neither_drained_nor_forgotten() {
     for line in [
         "drain middle(2,0)",
         "drain middle(2,0):3",
+        "drain leaf(0,0):3",
         "forget leaf(3,1)",
     ] {
         let run = order(&lab, &format!("{line} --reason x"));
@@ -133,7 +134,7 @@ fn what_is_out_of_sight_is_neither_drained_nor_forgotten() {
             .prints("NOT in effect")
             .prints("may still carry");
     }
-    assert_eq!(lab.settled(|_| true).drains.len(), 1);
+    assert!(!lab.settled(|_| true).drains[0].in_effect);
 }
 
 #[test]

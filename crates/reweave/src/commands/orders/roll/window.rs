@@ -67,7 +67,9 @@ pub(super) fn schedule(
         let parts: Vec<Part> = switches.map(Part::Switch).collect();
         let (part, reason) = match parts.iter().find(|&&part| fabric.state(part) != State::Up) {
             _ if parts.len() < unit.len() => (unit[0].to_string(), "is gone"),
-            Some(&out) if fabric.state(out) == State::Down => (fabric.describe(out), "is down"),
+            Some(&out) if fabric.state(out) == State::Down => {
+                (fabric.describe(out), "is down or out of sight")
+            }
             Some(&out) => (fabric.describe(out), "is drained or held out"),
             None => {
                 candidates.extend(Candidate::of(fabric, "a chassis", parts));
