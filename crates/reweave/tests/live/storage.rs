@@ -67,7 +67,10 @@ fn a_full_disk_is_an_alarm_and_nothing_is_written_until_there_is_room() {
     limit("--fsize=unlimited:");
     assert_eq!(lab.settled(|_| true).drains, []);
     lab.proved();
-    assert_eq!(lab.events("down").len(), 1);
+    // A survey that is under way sees some of the leaf's cables go before the leaf.
+    let (down, leaf) = (lab.events("down"), lab.fabric.key(lab.part("leaf(2,1)")));
+    let of_leaf = down.iter().filter(|event| event.parts.contains(&leaf));
+    assert_eq!(of_leaf.count(), 1, "{down:?}");
 }
 
 #[test]
