@@ -109,9 +109,7 @@ impl Situation {
         let none = Tables::empty(fabric);
         absent.for_each(|(lid, _)| bare.share_column(lid, &none));
         if bare == self.read {
-            // OpenSM has dropped them from the switches, and only its file has them.
-            let is_new = bare != self.held;
-            return is_new.then(|| self.starting_from(bare).best_plan().ok())?;
+            return None;
         }
         let mut ledger = Ledger::new(fabric, self.read.clone(), SCOPE);
         let dropping = ledger
@@ -181,11 +179,7 @@ impl Situation {
             wanted: self.wanted.with_state(&new, State::Up),
             ..self.clone()
         })?;
-        let mut plan = without.try_strategy(Strategy::Mend).ok()?;
-        if is_stuck(&plan) {
-            let other = without.without_absent_ports();
-            plan = other.filter(|other| !is_stuck(other)).unwrap_or(plan);
-        }
+        let plan = without.try_strategy(Strategy::Mend).ok()?;
         Some(plan.with_baseline(self.baseline()))
     }
 
