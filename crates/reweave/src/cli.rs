@@ -1,5 +1,6 @@
 //! The top of the command line: the flags that every command takes, and the groups of commands.
 
+use std::env;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 
@@ -87,7 +88,10 @@ enum Command {
 /// Does what the command line says. Wrong usage and `--help` end the process.
 pub(crate) fn run() -> Result<Answer> {
     let mut definition = help::by_task(Cli::command());
-    let matches = definition.get_matches_mut();
+    let matches = match definition.try_get_matches_from_mut(env::args_os()) {
+        Ok(matches) => matches,
+        Err(error) => return live::nagios::misuse(&error).unwrap_or_else(|| error.exit()),
+    };
     let cli = Cli::from_arg_matches(&matches);
     let cli = cli.unwrap_or_else(|error| error.format(&mut definition).exit());
     guard::check(&definition, &matches)?;

@@ -118,9 +118,15 @@ pub(crate) fn the_hosts_of_a_dead_leaf_are_counted_everywhere_until_it_is_forgot
     lab.run(CHECK)
         .exits(2)
         .prints("CRITICAL - cannot reach a manager");
-    lab.run(&format!("{CHECK} --token-file none"))
-        .exits(3)
-        .prints("UNKNOWN");
+    for (flags, cause) in [
+        ("--token-file none", "none"),
+        ("--sate x", "--sate"),
+        ("--journal 5", "cannot be used with"),
+    ] {
+        let run = lab.run(&format!("{CHECK} {flags}"));
+        run.exits(3).prints("REWEAVE UNKNOWN - ").prints(cause);
+    }
+    lab.run(&format!("{CHECK} --help")).exits(0);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 mod apply;
 mod cluster;
 mod demo;
-mod nagios;
+pub(crate) mod nagios;
 mod serve;
 mod stand_in;
 mod status;

@@ -1,6 +1,6 @@
 //! `reweave status --check`, by the conventions of Nagios plug-ins.
 
-use std::fmt;
+use std::{env, fmt};
 
 use anyhow::Result;
 use reweave_fabric::printable;
@@ -52,6 +52,22 @@ pub(super) fn check(remote: &Remote, globals: &Globals) -> Result<Answer> {
         },
     )?;
     Ok(Answer::Code(check as u8))
+}
+
+/// The answer to a command line that makes no sense, if it asks for the check. The usual exit
+/// status for that would be taken for a critical fabric.
+pub(crate) fn misuse(error: &clap::Error) -> Option<Result<Answer>> {
+    let has = |word: &str| env::args_os().skip(1).any(|given| given == word);
+    (error.use_stderr() && has("status") && has("--check")).then(|| {
+        let message = error.to_string();
+        let check = Check {
+            check: Level::Unknown,
+            text: message.lines().next().unwrap_or_default().to_owned(),
+            status: None,
+        };
+        output::print(|out| writeln!(out, "{check}"))?;
+        Ok(Answer::Code(Level::Unknown as u8))
+    })
 }
 
 fn level(status: &Status) -> Level {
