@@ -4,11 +4,12 @@ use std::fmt;
 
 use reweave_fabric::{State, count, printable};
 
-use super::{DrainStatus, Status};
+use super::{Activity, DrainStatus, Status};
 use crate::event::{Utc, counted};
 
 /// The most parts that the text lists. The JSON has all.
 const LISTED: usize = 20;
+const NOT_IN_EFFECT: &str = "NOT IN EFFECT";
 
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -82,9 +83,14 @@ impl fmt::Display for Status {
                 writeln!(f, "          since {since}. {}", printable(&alarm.remedy))?;
             }
         }
-        self.drains
-            .iter()
-            .try_for_each(|drain| writeln!(f, "drain     {drain}"))?;
+        for drain in &self.drains {
+            // No drain is vouched for between two stages, however long it has stood.
+            let doubt = match self.activity {
+                Activity::Writing => "unconfirmed until the plan is written",
+                _ => NOT_IN_EFFECT,
+            };
+            writeln!(f, "drain     {}", drain.in_words(doubt))?;
+        }
         let mut others = self
             .out_of_service
             .iter()
@@ -105,19 +111,22 @@ impl fmt::Display for Status {
     }
 }
 
+impl DrainStatus {
+    /// `doubt` is what is said of one that is not known to be in effect.
+    fn in_words(&self, doubt: &str) -> String {
+        let mut words = format!("{} since {}", printable(&self.part), Utc(self.since));
+        if self.automatic {
+            words += ", automatic";
+        }
+        if !self.in_effect {
+            words = format!("{words}, {doubt}");
+        }
+        format!("{words}: {}", printable(&self.reason))
+    }
+}
+
 impl fmt::Display for DrainStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let automatic = if self.automatic { ", automatic" } else { "" };
-        let pending = if self.in_effect {
-            ""
-        } else {
-            ", NOT IN EFFECT"
-        };
-        let (part, reason) = (printable(&self.part), printable(&self.reason));
-        write!(
-            f,
-            "{part} since {}{automatic}{pending}: {reason}",
-            Utc(self.since)
-        )
+        f.write_str(&self.in_words(NOT_IN_EFFECT))
     }
 }

@@ -199,7 +199,10 @@ fn a_stage_waits_for_the_masters_host_and_for_a_sweep_on_an_older_file() {
     run.sandbox.world().uptake.reading = true;
     run.pass(5);
     assert!(run.sandbox.world().writes > writes);
-    assert_eq!(run.manager.status().totals.stages, stages);
+    let status = run.manager.status();
+    assert_eq!(status.totals.stages, stages);
+    let text = status.to_string();
+    assert!(text.contains(", unconfirmed until the plan"), "{text}");
 
     run.sandbox.world().load(&fabric, &older);
     run.sandbox.world().uptake.reading = false;
