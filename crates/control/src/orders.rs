@@ -241,7 +241,7 @@ impl Order {
         })
     }
 
-    pub(crate) fn parts_in(&self, fabric: &Fabric) -> Result<Vec<Part>, Error> {
+    fn parts_in(&self, fabric: &Fabric) -> Result<Vec<Part>, Error> {
         let parts = self.parts.iter().map(|name| parts_named(fabric, name));
         let mut parts = parts.collect::<Result<Vec<_>, _>>()?.concat();
         parts.sort_unstable();

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reweave_fabric::{Part, Tables};
+use reweave_fabric::Tables;
 use reweave_subnet::{Block, Sighting};
 
 use super::Controller;
@@ -188,15 +188,7 @@ impl Controller {
         }
         if let Some(view) = self.view.as_ref().filter(|_| leads) {
             let sight = view.sight();
-            let unseen = sight.switches(fabric);
-            let is_unseen = |part| match part {
-                Part::Switch(switch) => unseen.contains(&switch),
-                Part::Cable(c) => [fabric.channel(c).from, fabric.channel(c).to]
-                    .iter()
-                    .any(|end| unseen.contains(end)),
-                Part::Adapter(_) => false,
-            };
-            let excused = |part| sight.is_in_grace() || is_unseen(part);
+            let excused = |part| sight.excuses(fabric, part);
             self.policy.observe(now.as_secs_f64(), fabric, excused);
             self.journal.alarm(AlarmKind::Sight, sight.describe(fabric));
             self.agenda.note_policy_change();

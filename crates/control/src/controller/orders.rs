@@ -35,7 +35,7 @@ impl Controller {
         let view = self.leading_view()?;
         let mut accepted = order.try_on(now, &self.policy, view.fabric())?;
         if !order.force {
-            self.judge_sight(order, view)?;
+            self.judge_sight(&accepted, view)?;
         }
         let wanted = accepted.policy.wanted(view.fabric()).fabric;
         let changes = wanted != self.policy.wanted(view.fabric()).fabric;
@@ -56,7 +56,10 @@ impl Controller {
             _ => None,
         };
         if let Some(plan) = plan {
-            accepted.receipt.plan = Some(plan.status(0));
+            accepted.receipt.plan = Some(PlanStatus {
+                awaits_approval: self.settings.write && self.lacks_permission(&plan),
+                ..plan.status(0)
+            });
             accepted.receipt.max_load = Some(plan.end().verdict().max_load);
         }
         Ok(accepted)
@@ -76,15 +79,16 @@ impl Controller {
     }
 
     /// What is out of sight may well carry traffic, and neither its load nor its end can be told.
-    fn judge_sight(&self, order: &Order, view: &View) -> Result<(), Error> {
-        let (fabric, drains) = (view.fabric(), &self.policy.record().drains);
-        let is_new = |part| !drains.iter().any(|d| d.part == fabric.part_key(part));
-        let why = match order.kind {
+    fn judge_sight(&self, accepted: &Accepted, view: &View) -> Result<(), Error> {
+        let (fabric, old) = (view.fabric(), &self.policy.record().drains);
+        let why = match accepted.kind {
             OrderKind::Drain => {
-                let mut unseen = order.parts_in(fabric)?;
+                let drains = accepted.policy.record().drains.iter();
+                let new = drains.filter(|drain| old.iter().all(|old| old.part != drain.part));
+                let mut unseen = Vec::from_iter(new.filter_map(|drain| fabric.find(drain.part)));
                 // Nor can the load be told that the cables to an unseen majority would have.
                 let leads_there = |part| view.is_cut_off() && !fabric.part_is_live(part);
-                unseen.retain(|&p| (view.sight().hides(fabric, p) || leads_there(p)) && is_new(p));
+                unseen.retain(|&part| view.sight().hides(fabric, part) || leads_there(part));
                 if unseen.is_empty() {
                     return Ok(());
                 }
@@ -105,7 +109,7 @@ impl Controller {
     /// The load is held against that of the baseline, so that many small drains add up. A drain
     /// that does not raise the load is not to blame for what faults have done to it.
     fn judge_drain(&self, order: &Order, plan: &ChosenPlan, view: &View) -> Result<(), Error> {
-        if plan.needs_approval() && !self.settings.allow_interruption {
+        if self.lacks_permission(plan) {
             return Err(Error::refused(format!(
                 "no way there is hitless ({plan}); --force stores the drain, and its plan then \
                  waits for `reweave approve`"

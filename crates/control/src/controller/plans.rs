@@ -209,24 +209,21 @@ impl Controller {
 
     /// Nothing blocks a repair: not a drain that has no hitless way, and not its own last stages.
     fn choose(&mut self, situation: &Situation) -> Result<Choice, Error> {
-        let (settings, file) = (&self.settings, self.writer.file());
-        if settings.write && file.needs_anchor(settings.via, situation) {
+        let settings = &self.settings;
+        if settings.write && self.writer.file().needs_anchor(settings.via, situation) {
             return Ok(Choice::Anchor);
         }
         let plan = situation.plan()?;
         if !settings.write && !plan.stages().is_empty() {
             return Ok(Choice::Wait(plan));
         }
-        if !plan.needs_approval()
-            || settings.allow_interruption
-            || self.agenda.is_approved(plan.id())
-        {
+        if !self.lacks_permission(&plan) {
             return Ok(Choice::Write(plan));
         }
         let repair = situation
             .repair_without_new_drains()
             .unwrap_or_else(|| plan.clone());
-        let stages = repair.stages_worth_writing();
+        let (stages, file) = (repair.stages_worth_writing(), self.writer.file());
         let is_in_file = |view: &View| file.holds(&situation.wanted, &situation.held, view.held());
         Ok(if stages > 0 {
             Choice::Mend(repair, stages)
@@ -235,6 +232,13 @@ impl Controller {
         } else {
             Choice::Anchor
         })
+    }
+
+    /// Whether a plan would interrupt pairs that work, and no operator has allowed that.
+    pub(super) fn lacks_permission(&self, plan: &ChosenPlan) -> bool {
+        plan.needs_approval()
+            && !self.settings.allow_interruption
+            && !self.agenda.is_approved(plan.id())
     }
 
     fn is_held_up(&self, plan: &ChosenPlan) -> bool {

@@ -170,7 +170,8 @@ impl Controller {
 
     fn drain_status(&self, drain: &Drain) -> DrainStatus {
         let fabric = self.view.as_ref().map(View::fabric);
-        let part = fabric.and_then(|fabric| Some(fabric.describe(fabric.find(drain.part)?)));
+        let found = fabric.and_then(|fabric| Some((fabric, fabric.find(drain.part)?)));
+        let part = found.map(|(fabric, part)| fabric.describe(part));
         let reached = self
             .goal
             .routing()
@@ -179,8 +180,7 @@ impl Controller {
             let part = goal.fabric.find(drain.part);
             part.is_some_and(|part| goal.fabric.state(part) != State::Up)
         };
-        let found = fabric.and_then(|fabric| fabric.find(drain.part));
-        let is_unsure = found.is_some_and(|part| self.is_out_of_sight(part))
+        let is_unsure = found.is_some_and(|(_, part)| self.is_out_of_sight(part))
             || self.agenda.waits_to_clear(drain.part);
         DrainStatus {
             part: part.unwrap_or_else(|| drain.part.to_string()),

@@ -51,9 +51,10 @@ impl Sight {
         }
     }
 
-    /// Whether switches have returned so lately that no part is blamed.
-    pub(crate) fn is_in_grace(&self) -> bool {
-        self.grace_ends.is_some()
+    /// Whether a part may be down without having failed: it is an unseen switch or a cable to one,
+    /// or switches have only just returned.
+    pub(crate) fn excuses(&self, fabric: &Fabric, part: Part) -> bool {
+        self.grace_ends.is_some() || switches_of(fabric, part).any(|s| self.is_unseen(fabric, s))
     }
 
     /// Whether time alone has made another [`Self::update`] due.
@@ -67,18 +68,15 @@ impl Sight {
 
     /// Whether nothing is known of a part. Of a cable, one end in sight tells enough.
     pub(crate) fn hides(&self, fabric: &Fabric, part: Part) -> bool {
-        let is_unseen = |switch: SwitchId| self.out_of_sight.contains(&fabric.switch(switch).guid);
-        match part {
-            Part::Switch(switch) => is_unseen(switch),
-            Part::Cable(cable) => {
-                let ends = [fabric.channel(cable).from, fabric.channel(cable).to];
-                ends.into_iter().any(is_unseen) && !ends.iter().any(|&s| fabric.switch_is_live(s))
-            }
-            Part::Adapter(_) => false,
-        }
+        switches_of(fabric, part).any(|switch| self.is_unseen(fabric, switch))
+            && !switches_of(fabric, part).any(|switch| fabric.switch_is_live(switch))
     }
 
-    pub(crate) fn switches(&self, fabric: &Fabric) -> Vec<SwitchId> {
+    fn is_unseen(&self, fabric: &Fabric, switch: SwitchId) -> bool {
+        self.out_of_sight.contains(&fabric.switch(switch).guid)
+    }
+
+    fn switches(&self, fabric: &Fabric) -> Vec<SwitchId> {
         let guids = self.out_of_sight.iter();
         guids
             .filter_map(|&guid| fabric.switch_by_guid(guid))
@@ -93,6 +91,16 @@ impl Sight {
             format!("{number} out of sight, and left alone: {named}")
         })
     }
+}
+
+/// A switch itself, or the two at the ends of a cable.
+fn switches_of(fabric: &Fabric, part: Part) -> impl Iterator<Item = SwitchId> {
+    let switches = match part {
+        Part::Switch(switch) => [Some(switch), None],
+        Part::Cable(cable) => [fabric.channel(cable).from, fabric.channel(cable).to].map(Some),
+        Part::Adapter(_) => [None, None],
+    };
+    switches.into_iter().flatten()
 }
 
 #[cfg(test)]

@@ -68,7 +68,8 @@ impl Columns {
 }
 
 impl FlowList {
-    /// `None` if the text has no heading of flows.
+    /// `None` if the text has no heading of flows. A `Sheet` would find one in a comment or among
+    /// blanks too, and so take some jobs files for flows.
     pub(super) fn read(name: &str, text: &str) -> Result<Option<Self>, Diagnostic> {
         let is_row = |(line, _): &(&str, u64)| !line.trim_start().starts_with('#');
         let mut lines = text.lines().zip(1..).filter(is_row);

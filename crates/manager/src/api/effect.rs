@@ -6,10 +6,11 @@ use std::time::Duration;
 use reweave_fabric::State;
 
 use super::Client;
-use crate::{Activity, Error, OrderKind, OutOfService, Status};
+use crate::{Activity, Error, OrderKind, OutOfService, Receipt, Status};
 
 const POLL_PERIOD: Duration = Duration::from_millis(50);
 const ONLY_WATCHES: &str = "the manager runs without --write";
+const WOULD_WAIT: &str = "its plan would wait for `reweave approve`";
 
 /// What came of an order, once the manager had nothing more to plan or write.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,9 +41,20 @@ impl Client {
         Ok(Effect::of(kind, keys, &self.status_at_rest()?))
     }
 
-    /// Why an order for the parts with these keys would not be in effect, if it were stored now.
-    pub fn obstacle(&self, kind: OrderKind, keys: &[String]) -> Result<Option<String>, Error> {
-        Ok(obstacle(kind, keys, &self.status()?))
+    /// Why an order would not be in effect if it were stored now, given the receipt of its dry run.
+    pub fn obstacle(&self, kind: OrderKind, receipt: &Receipt) -> Result<Option<String>, Error> {
+        let status = self.status()?;
+        let obstacle = obstacle(kind, &receipt.parts, &status);
+        Ok(obstacle.or_else(|| match (kind, &receipt.plan) {
+            (OrderKind::Forget | OrderKind::Approve, _) => None,
+            _ if status.activity == Activity::Stopped => Some(why_not(&status)),
+            (_, Some(plan)) => plan.awaits_approval.then(|| WOULD_WAIT.to_owned()),
+            // It calls for no plan of its own, and one that waits may be for the same parts.
+            _ if status.activity == Activity::Watching => {
+                Effect::of(kind, &receipt.parts, &status).why_not
+            }
+            _ => None,
+        }))
     }
 
     /// The status, once the manager has nothing more to plan or write.
@@ -65,9 +77,10 @@ impl Client {
 }
 
 impl Effect {
-    fn of(kind: OrderKind, keys: &[String], status: &Status) -> Self {
-        let out = status.out_of_service.iter();
-        let out: Vec<&OutOfService> = out.filter(|out| keys.contains(&out.key)).collect();
+    /// What a status at rest says of an order for the parts with these keys.
+    #[must_use]
+    pub fn of(kind: OrderKind, keys: &[String], status: &Status) -> Self {
+        let out = Vec::from_iter(out_among(keys, status));
         let is_drained = |key: &String| {
             let mut drains = status.drains.iter();
             drains.any(|drain| drain.key == *key && drain.in_effect)
@@ -95,9 +108,13 @@ impl Effect {
     }
 }
 
-fn obstacle(kind: OrderKind, keys: &[String], status: &Status) -> Option<String> {
+fn out_among<'a>(keys: &[String], status: &'a Status) -> impl Iterator<Item = &'a OutOfService> {
     let out = status.out_of_service.iter();
-    let mut out = out.filter(|out| keys.contains(&out.key));
+    out.filter(|out| keys.contains(&out.key))
+}
+
+fn obstacle(kind: OrderKind, keys: &[String], status: &Status) -> Option<String> {
+    let mut out = out_among(keys, status);
     match kind {
         OrderKind::Forget => None,
         _ if !status.write => Some(ONLY_WATCHES.to_owned()),

@@ -15,6 +15,10 @@ pub(crate) fn unmended(world: &World, manager: Option<&Manager>) -> Option<Strin
         &world.net,
         &manager.map(Manager::status).unwrap_or_default(),
     );
+    if status.activity == Activity::Watching {
+        let mends = can_mend_without_harm(world, status, manager?.routing()?.fabric);
+        return mends.then(|| "a repair without harm waits for approval".to_owned());
+    }
     let in_sight = (0..net.nodes.len()).filter(|&node| net.answers(node));
     let fabric = fabric_of(
         net,
@@ -23,25 +27,21 @@ pub(crate) fn unmended(world: &World, manager: Option<&Manager>) -> Option<Strin
     .unwrap();
     let tables = tables_of(net, &fabric);
     let verdict = verify(&fabric, &tables, Scope::Adapters);
-    if status.activity != Activity::Watching {
-        let host = world.virtual_port.filter(|&host| net.answers(host));
-        let homes = net.homes(net.working().filter(|&node| net.answers(node)));
-        let lost = |&host: &usize| {
-            homes
-                .iter()
-                .any(|&from| net.follow(from, VIRTUAL_LID).reaches != Some(host))
-        };
-        let virtual_port = host
-            .filter(lost)
-            .map(|_| "the virtual port is lost".to_owned());
-        let unproved = (!verdict.holds()).then(|| verdict.to_string().replace('\n', " "));
-        return unproved
-            .or(virtual_port)
-            .or_else(|| world.misreported(status, (&fabric, &tables)))
-            .map(|what| format!("the manager has settled, but {what}"));
-    }
-    let mends = can_mend_without_harm(world, status, manager?.routing()?.fabric);
-    mends.then(|| "a repair without harm waits for approval".to_owned())
+    let host = world.virtual_port.filter(|&host| net.answers(host));
+    let homes = net.homes(net.working().filter(|&node| net.answers(node)));
+    let lost = |&host: &usize| {
+        homes
+            .iter()
+            .any(|&from| net.follow(from, VIRTUAL_LID).reaches != Some(host))
+    };
+    let virtual_port = host
+        .filter(lost)
+        .map(|_| "the virtual port is lost".to_owned());
+    let unproved = (!verdict.holds()).then(|| verdict.to_string().replace('\n', " "));
+    unproved
+        .or(virtual_port)
+        .or_else(|| world.misreported(status, (&fabric, &tables)))
+        .map(|what| format!("the manager has settled, but {what}"))
 }
 
 /// `known` has the hosts that are off too. They may send at any moment, and so take up turns.

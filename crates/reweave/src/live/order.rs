@@ -108,7 +108,7 @@ impl OrderFlags {
         }
         let mut would_work = false;
         if outcome.accepted && order.dry_run {
-            let obstacle = client.obstacle(order.kind, &outcome.receipt.parts)?;
+            let obstacle = client.obstacle(order.kind, &outcome.receipt)?;
             would_work = obstacle.is_none();
             outcome.message = foreseen(order, &outcome.receipt, load_before, obstacle);
         } else if outcome.accepted {

@@ -44,9 +44,7 @@ pub(crate) fn what_is_out_of_sight_keeps_its_tables_and_is_not_held_out() {
     let uplinks = [5, 6, 7, 8].map(|port| format!("leaf(0,0):{port}"));
     let sampler = lab.sample();
     for killed in [false, true] {
-        lab.manager().signal("STOP");
-        uplinks.iter().for_each(|link| lab.tell("Unlink", link, ""));
-        lab.manager().signal("CONT");
+        lab.unplug_together(&uplinks);
         let status = lab.settled(|status| status.out_of_sight == 79);
         assert!(alarm(&status, "sight").is_some());
         let text = status.to_string();
@@ -220,6 +218,9 @@ pub(crate) fn a_plan_that_needs_approval_blocks_no_repair() {
     lab.run("drain leaf(1,1) --reason fan --state state")
         .exits(1)
         .prints("no way there is hitless");
+    lab.run("drain leaf(1,1) --force --dry-run --state state")
+        .exits(1)
+        .prints("would wait for `reweave approve`");
 
     lab.run("approve --state state").exits(0);
     let status = lab.settled(|_| true);

@@ -471,6 +471,15 @@ impl Lab {
             .console(format!("{verb} {} {rest}", self.node(self.part(name))).trim_end());
     }
 
+    /// Unplugs parts so that the manager finds them all gone at once.
+    pub(crate) fn unplug_together(&mut self, names: &[impl AsRef<str>]) {
+        self.manager().signal("STOP");
+        for name in names {
+            self.tell("Unlink", name.as_ref(), "");
+        }
+        self.manager().signal("CONT");
+    }
+
     /// Has a host or a switch stop answering OpenSM and the manager, with its links up.
     pub(crate) fn hang(&self, name: &str, hung: bool) {
         let node = match self.fabric.endpoint_named(name).unwrap() {

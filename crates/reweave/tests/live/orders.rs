@@ -111,11 +111,7 @@ fn a_dry_run_exits_as_the_order_would_on_a_manager_that_only_watches() {
 #[test]
 fn what_is_out_of_sight_is_neither_drained_nor_forgotten() {
     let mut lab = Lab::managed("fattree:levels=3,radix=4", "--pause 0", BRISK);
-    lab.manager().signal("STOP");
-    for uplink in ["leaf(0,0):3", "leaf(0,0):4"] {
-        lab.tell("Unlink", uplink, "");
-    }
-    lab.manager().signal("CONT");
+    lab.unplug_together(&["leaf(0,0):3", "leaf(0,0):4"]);
     let status = lab.settled(|status| status.out_of_sight == 19);
     assert_eq!(alarm(&status, "split"), None);
     for line in [

@@ -236,9 +236,7 @@ fn the_managers_own_leaf_is_rolled_last_and_its_reboot_is_noticed() {
     assert!(roll.0.output().contains("CUTS OFF the manager"));
     answer(&lab, 0);
     let uplinks = Vec::from_iter((0..6).map(|top| format!("top({top})~leaf(0)")));
-    lab.manager().signal("STOP");
-    uplinks.iter().for_each(|link| lab.tell("Unlink", link, ""));
-    lab.manager().signal("CONT");
+    lab.unplug_together(&uplinks);
     lab.settled(|status| status.out_of_sight == 9);
     uplinks.iter().for_each(|link| lab.tell("ReLink", link, ""));
     roll.exits(0);

@@ -110,7 +110,7 @@ impl Serve {
         if let Some(tables) = self.writing.tables.as_ref().filter(|_| self.writing.write) {
             OpenSm::check_file(tables)?;
         }
-        let state = self.state.clone().or(self.writing.state_folder());
+        let state = self.lasting_folder();
         match state
             .iter()
             .flat_map(|it| it.ancestors())
@@ -163,8 +163,12 @@ impl Serve {
     }
 
     /// The state belongs to the tables file. With neither, nothing is kept.
+    fn lasting_folder(&self) -> Option<PathBuf> {
+        self.state.clone().or(self.writing.state_folder())
+    }
+
     fn state_folder(&self) -> Result<(PathBuf, Option<TempDir>)> {
-        if let Some(folder) = self.state.clone().or(self.writing.state_folder()) {
+        if let Some(folder) = self.lasting_folder() {
             return Ok((folder, None));
         }
         let scratch = tempfile::tempdir().context("cannot make a temporary state folder")?;

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use reweave_fabric::State;
-use reweave_manager::api::Client;
+use reweave_manager::api::{Client, Effect};
 use reweave_manager::{Activity, Error, ErrorKind, Event, Order, OrderKind, OutOfService, Status};
 
 use super::progress::{Phase, ProgressFile};
@@ -144,11 +144,9 @@ impl Roller<'_> {
     }
 
     fn in_effect(&self, kind: OrderKind, window: &Window, number: usize) -> Result<()> {
-        let wait = || {
-            self.client.follow_to_rest(stage_notes(number))?;
-            self.client.wait_for(kind, &window.keys())
-        };
-        match self.procedure.patiently(wait)?.why_not {
+        let at_rest = || self.client.follow_to_rest(stage_notes(number));
+        let status = self.procedure.patiently(at_rest)?;
+        match Effect::of(kind, &window.keys(), &status).why_not {
             Some(why) => bail!("the {} is not in effect: {why}", kind.word()),
             None => Ok(()),
         }
