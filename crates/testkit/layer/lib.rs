@@ -305,3 +305,26 @@ unsafe extern "C" fn poll(fds: *mut PollFd, count: c_ulong, timeout: c_int) -> c
         simulator.wait(left.min(until_timeout).min(LONGEST_WAIT));
     }
 }
+
+/// The kernel drops a packet for which there is no agent. libumad2sim does too, but locks and unlocks
+/// that agent's mutex through a null pointer. A late answer to a program that has ended is such a
+/// packet for the next one, which takes its place in ibsim.
+fn is_of_no_agent(mutex: usize) -> bool {
+    mutex < 4096
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn pthread_mutex_lock(mutex: usize) -> c_int {
+    if is_of_no_agent(mutex) {
+        return 0;
+    }
+    next!(c"pthread_mutex_lock", fn(usize) -> c_int, mutex)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn pthread_mutex_unlock(mutex: usize) -> c_int {
+    if is_of_no_agent(mutex) {
+        return 0;
+    }
+    next!(c"pthread_mutex_unlock", fn(usize) -> c_int, mutex)
+}

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use reweave_fabric::{Part, Port, State};
 use reweave_prove::{Forced, Scope, verify};
-use reweave_testkit::{Device, DeviceKind, Machine, Run, wait_until};
+use reweave_testkit::{Daemon, Device, DeviceKind, Machine, Run, wait_until};
 
 use crate::lab::{BRISK, Lab, SERVE, SMALL, alarm, card, out};
 
@@ -37,6 +37,28 @@ fn the_test_fabric_reports_a_loss_only_after_the_timeout_and_has_small_buffers()
     assert_eq!(lab.machine.counts().overflowed, 0);
     tool("ibnetdiscover", "-t 10 -o 32");
     assert!(lab.machine.counts().overflowed > 0);
+}
+
+#[test]
+fn the_test_fabric_drops_a_late_answer_to_a_program_that_has_ended() {
+    let mut lab = Lab::routed(SMALL);
+    lab.opensm().process().signal("STOP");
+    let unanswered = lab.command("saquery", "-t 10 -c").output().unwrap();
+    assert!(!unanswered.status.success());
+
+    // This takes its place in ibsim, has no agent for such answers, and waits for another.
+    lab.hang("leaf(0,0)", true);
+    let mut next = lab.command("smpdump", "-t 300000 -D 0,1 0x10");
+    lab.machine.attach(&mut next);
+    let mut next = Daemon::spawn(&next, &lab.path("next.log"));
+    wait_until("its request", || {
+        (lab.machine.counts().sent > 0).then_some(())
+    });
+    lab.opensm().process().signal("CONT");
+    wait_until("the answer to be dropped", || {
+        assert_eq!(next.ended(), None, "{}", next.output());
+        next.output().contains("Empty fd_data").then_some(())
+    });
 }
 
 #[test]
