@@ -184,17 +184,9 @@ impl fmt::Display for ChosenPlan {
             f.write_str("from tables that can deadlock; ")?;
         }
         write!(f, "max_load {}; ", count(self.end.verdict().max_load))?;
-        if self.summary.max_load_on_the_way / 2
-            > self
-                .summary
-                .max_load_before
-                .max(self.summary.max_load_after)
-        {
-            write!(
-                f,
-                "{} on the way; ",
-                count(self.summary.max_load_on_the_way)
-            )?;
+        let (before, after) = (self.summary.max_load_before, self.summary.max_load_after);
+        if self.summary.max_load_on_the_way > before.max(after) {
+            write!(f, "{} on the way; ", count(self.load_on_the_way()))?;
         }
         let named = listed(self.end.fabric(), self.interrupted.iter().copied());
         match (self.interrupted.is_empty(), self.needs_approval()) {
