@@ -122,7 +122,7 @@ fn the_guide_works_to_the_letter_on_a_fat_tree_that_ftree_has_routed() {
                 let command = shell(&lab, export, line);
                 let mut roll = Rolling(Daemon::spawn(&command, &lab.path("roll.log")));
                 let load = lab.proved().verdict.max_load;
-                rolled = roll.serve(&mut lab, 2 * load).len();
+                rolled = roll.serve(&mut lab, &sampler, 2 * load).len();
                 assert!(roll.0.ended().unwrap().success(), "{}", roll.0.output());
             }
             _ => _ = run(&lab).exits(0),

@@ -411,8 +411,10 @@ impl Lab {
             {
                 return status.ok();
             }
-            if self.manager.as_mut().and_then(Daemon::ended).is_some() || start.elapsed() > PATIENCE
-            {
+            if let Some(end) = self.manager.as_mut().and_then(Daemon::ended) {
+                panic!("{}\nthe manager has ended with {end}", self.log());
+            }
+            if start.elapsed() > PATIENCE {
                 panic!("{}\nthe manager did not get there: {status:#?}", self.log());
             }
             None
@@ -506,6 +508,13 @@ impl Lab {
             command
         });
         Sampler::start(discover, dump)
+    }
+
+    /// For the time that hosts are cut off. OpenSM drops their entries, and a sampler that has not
+    /// seen them go would count those as lost when they return.
+    pub(crate) fn let_outage_be_seen(&mut self, sampler: &Sampler) {
+        self.sweep();
+        sampler.wait_for_sample();
     }
 
     pub(crate) fn read_back(&self) -> Audit {

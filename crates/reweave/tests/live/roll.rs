@@ -7,6 +7,7 @@ use reweave_fabric::State;
 use reweave_testkit::{Daemon, Run, real_fabric, wait_until};
 use serde_json::Value;
 
+use crate::lab::sampler::Sampler;
 use crate::lab::{BRISK, Lab, SERVE, as_simulated, out};
 
 /// Four leaves of six hosts, and six spines.
@@ -64,7 +65,12 @@ impl Rolling {
     }
 
     /// Reboots each window until the roll ends, and returns the windows.
-    pub(crate) fn serve(&mut self, lab: &mut Lab, most_load: u32) -> Vec<Window> {
+    pub(crate) fn serve(
+        &mut self,
+        lab: &mut Lab,
+        sampler: &Sampler,
+        most_load: u32,
+    ) -> Vec<Window> {
         let mut windows = Vec::new();
         while let Some(window) = self.next(lab) {
             let audit = lab.proved();
@@ -77,7 +83,7 @@ impl Rolling {
             );
             // As a real one does, the command returns before the switches go down.
             answer(lab, 0);
-            window.reboot(lab);
+            window.reboot(lab, sampler);
             windows.push(window);
         }
         windows
@@ -92,7 +98,7 @@ impl Rolling {
 }
 
 impl Window {
-    fn reboot(&self, lab: &mut Lab) {
+    fn reboot(&self, lab: &mut Lab, sampler: &Sampler) {
         self.tell(lab, "Clear");
         lab.settled(|status| {
             let down = status
@@ -101,6 +107,9 @@ impl Window {
                 .filter(|out| out.state == State::Down);
             down.filter(|out| self.switches.contains(&out.key)).count() == self.switches.len()
         });
+        if !self.machines.is_empty() {
+            lab.let_outage_be_seen(sampler);
+        }
         self.tell(lab, "ReLink");
     }
 
@@ -176,7 +185,7 @@ pub(crate) fn a_tier_is_rolled_within_the_load_factor_and_resumes_after_a_failur
     let mut roll = Rolling::start(&lab, "--tier 1");
     first.tell(&lab, "ReLink");
 
-    let mut windows = roll.serve(&mut lab, 2 * baseline.verdict.max_load);
+    let mut windows = roll.serve(&mut lab, &sampler, 2 * baseline.verdict.max_load);
     assert_eq!((windows.len(), &roll.exits(0)["done"]), (1, &2.into()));
     windows.push(first);
     assert_eq!(switches(&windows).len(), 6);
@@ -198,7 +207,7 @@ pub(crate) fn leaves_are_rolled_with_their_machines_named_and_what_is_drained_is
     fs::write(lab.path("list"), list).unwrap();
     let flags = "--file list --after env>>after";
     let mut roll = Rolling::start(&lab, flags);
-    let windows = roll.serve(&mut lab, 2 * load);
+    let windows = roll.serve(&mut lab, &sampler, 2 * load);
     let machines: Vec<&str> = windows.iter().map(|window| &*window.machines).collect();
     assert_eq!(machines, ["host[6-9],host[10-11]", "host[12-17]"]);
     assert_eq!(
@@ -290,7 +299,7 @@ fn selene_is_rolled_with_no_host_pair_lost() {
     };
     let sampler = lab.sample();
     let mut roll = Rolling::start(&lab, flags);
-    let windows = roll.serve(&mut lab, 2 * before.max_load);
+    let windows = roll.serve(&mut lab, &sampler, 2 * before.max_load);
     let seen = sampler.finish();
     println!("{} windows, {} samples", windows.len(), seen.samples.len());
     seen.assert_no_loss();

@@ -57,7 +57,12 @@ impl Samples {
             ..
         }) = worst
         {
-            panic!("{lost} pairs were lost after {at:.2?}, such as {example}");
+            let before = self.samples.iter().rev().skip_while(|s| s.at > *at);
+            let before = Vec::from_iter(before.take(8).map(|s| (s.at, s.working, s.cut, s.lost)));
+            panic!(
+                "{lost} pairs were lost after {at:.2?}, such as {example}\n\
+                 working, cut and lost, from then back: {before:.2?}"
+            );
         }
         assert!(self.samples.iter().any(|sample| sample.working > 0));
     }
