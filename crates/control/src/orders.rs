@@ -118,12 +118,19 @@ pub struct Receipt {
     pub hosts: usize,
     /// Their machines, as a Slurm host list.
     pub machines: String,
+    /// Why it would not take effect as things stand.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<String>,
+    /// The keys of the switches that must return before restored cables carry traffic.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<String>,
 }
 
 /// An order that the policy has accepted, and that is not yet stored.
 #[derive(Debug)]
 pub(crate) struct Accepted {
     pub(crate) kind: OrderKind,
+    pub(crate) keys: Vec<PartKey>,
     /// The policy with the order in it.
     pub(crate) policy: Policy,
     /// None if it changes nothing.
@@ -236,6 +243,7 @@ impl Order {
                 machines: machines.host_list(),
                 ..Receipt::default()
             },
+            keys,
             notes,
             policy,
         })

@@ -34,11 +34,10 @@ pub fn write_atomically(
 /// # Errors
 /// If `path` is a folder, or its folder is missing or takes no new file.
 pub fn check_writable(path: &Path) -> io::Result<()> {
-    match replaceable(path)? {
-        Some(target) => Draft::create(target).map(drop),
-        None if path.is_dir() => Err(io::Error::new(ErrorKind::IsADirectory, "it is a folder")),
-        None => Ok(()),
+    if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        return Err(io::Error::new(ErrorKind::IsADirectory, "it is a folder"));
     }
+    replaceable(path)?.map_or(Ok(()), |target| Draft::create(target).map(drop))
 }
 
 /// A file that is to take the place of `target`. Dropping it leaves nothing.

@@ -3,6 +3,7 @@
 //! Each part keeps its own state and knows nothing of the controller, which only passes what one
 //! finds on to the next, in the order that [`step`] lays out.
 
+mod foresight;
 mod jobs;
 mod lead;
 mod observe;

@@ -55,6 +55,7 @@ impl Controller {
             }
             _ => None,
         };
+        self.foresee(&mut accepted, plan.as_ref(), view);
         if let Some(plan) = plan {
             accepted.receipt.plan = Some(PlanStatus {
                 awaits_approval: self.settings.write && self.lacks_permission(&plan),
@@ -83,9 +84,8 @@ impl Controller {
         let (fabric, old) = (view.fabric(), &self.policy.record().drains);
         let why = match accepted.kind {
             OrderKind::Drain => {
-                let drains = accepted.policy.record().drains.iter();
-                let new = drains.filter(|drain| old.iter().all(|old| old.part != drain.part));
-                let mut unseen = Vec::from_iter(new.filter_map(|drain| fabric.find(drain.part)));
+                let new = (accepted.keys.iter()).filter(|&&key| old.iter().all(|d| d.part != key));
+                let mut unseen = Vec::from_iter(new.filter_map(|&key| fabric.find(key)));
                 // Nor can the load be told that the cables to an unseen majority would have.
                 let leads_there = |part| view.is_cut_off() && !fabric.part_is_live(part);
                 unseen.retain(|&part| view.sight().hides(fabric, part) || leads_there(part));

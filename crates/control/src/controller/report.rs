@@ -168,7 +168,7 @@ impl Controller {
         parts.collect()
     }
 
-    fn drain_status(&self, drain: &Drain) -> DrainStatus {
+    pub(super) fn drain_status(&self, drain: &Drain) -> DrainStatus {
         let fabric = self.view.as_ref().map(View::fabric);
         let found = fabric.and_then(|fabric| Some((fabric, fabric.find(drain.part)?)));
         let part = found.map(|(fabric, part)| fabric.describe(part));

@@ -14,6 +14,7 @@ use reweave_subnet::{Block, Sighting};
 pub(crate) use self::alarms::raise_alarms;
 pub(crate) use self::merge::Merged;
 use self::sight::Sight;
+pub(crate) use self::sight::switches_of;
 use crate::event::Note;
 use crate::held::{Held, Reading};
 use crate::journal::Journal;

@@ -94,7 +94,7 @@ impl Sight {
 }
 
 /// A switch itself, or the two at the ends of a cable.
-fn switches_of(fabric: &Fabric, part: Part) -> impl Iterator<Item = SwitchId> {
+pub(crate) fn switches_of(fabric: &Fabric, part: Part) -> impl Iterator<Item = SwitchId> {
     let switches = match part {
         Part::Switch(switch) => [Some(switch), None],
         Part::Cable(cable) => [fabric.channel(cable).from, fabric.channel(cable).to].map(Some),

@@ -6,11 +6,9 @@ use std::time::Duration;
 use reweave_fabric::State;
 
 use super::Client;
-use crate::{Activity, Error, OrderKind, OutOfService, Receipt, Status};
+use crate::{Activity, Error, OrderKind, OutOfService, Status};
 
 const POLL_PERIOD: Duration = Duration::from_millis(50);
-const ONLY_WATCHES: &str = "the manager runs without --write";
-const WOULD_WAIT: &str = "its plan would wait for `reweave approve`";
 
 /// What came of an order, once the manager had nothing more to plan or write.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,22 +39,6 @@ impl Client {
         Ok(Effect::of(kind, keys, &self.status_at_rest()?))
     }
 
-    /// Why an order would not be in effect if it were stored now, given the receipt of its dry run.
-    pub fn obstacle(&self, kind: OrderKind, receipt: &Receipt) -> Result<Option<String>, Error> {
-        let status = self.status()?;
-        let obstacle = obstacle(kind, &receipt.parts, &status);
-        Ok(obstacle.or_else(|| match (kind, &receipt.plan) {
-            (OrderKind::Forget | OrderKind::Approve, _) => None,
-            _ if status.activity == Activity::Stopped => Some(why_not(&status)),
-            (_, Some(plan)) => plan.awaits_approval.then(|| WOULD_WAIT.to_owned()),
-            // It calls for no plan of its own, and one that waits may be for the same parts.
-            _ if status.activity == Activity::Watching => {
-                Effect::of(kind, &receipt.parts, &status).why_not
-            }
-            _ => None,
-        }))
-    }
-
     /// The status, once the manager has nothing more to plan or write.
     pub fn status_at_rest(&self) -> Result<Status, Error> {
         self.follow_to_rest(|_| {})
@@ -80,7 +62,8 @@ impl Effect {
     /// What a status at rest says of an order for the parts with these keys.
     #[must_use]
     pub fn of(kind: OrderKind, keys: &[String], status: &Status) -> Self {
-        let out = Vec::from_iter(out_among(keys, status));
+        let out = status.out_of_service.iter();
+        let out: Vec<&OutOfService> = out.filter(|out| keys.contains(&out.key)).collect();
         let is_drained = |key: &String| {
             let mut drains = status.drains.iter();
             drains.any(|drain| drain.key == *key && drain.in_effect)
@@ -94,7 +77,10 @@ impl Effect {
             ),
             OrderKind::Forget => None,
             OrderKind::Drain if !keys.iter().all(is_drained) => {
-                obstacle(kind, keys, status).or_else(|| Some(why_not(status)))
+                Some(match out.iter().find(|out| out.out_of_sight) {
+                    Some(out) => format!("{}, and may still carry traffic", still_out(out)),
+                    None => why_not(status),
+                })
             }
             // The plan that waits for approval is for something else.
             OrderKind::Drain if status.activity == Activity::Watching => None,
@@ -108,27 +94,9 @@ impl Effect {
     }
 }
 
-fn out_among<'a>(keys: &[String], status: &'a Status) -> impl Iterator<Item = &'a OutOfService> {
-    let out = status.out_of_service.iter();
-    out.filter(|out| keys.contains(&out.key))
-}
-
-fn obstacle(kind: OrderKind, keys: &[String], status: &Status) -> Option<String> {
-    let mut out = out_among(keys, status);
-    match kind {
-        OrderKind::Forget => None,
-        _ if !status.write => Some(ONLY_WATCHES.to_owned()),
-        OrderKind::Drain => {
-            let unseen = still_out(out.find(|out| out.out_of_sight)?);
-            Some(format!("{unseen}, and may still carry traffic"))
-        }
-        _ => out.find(|out| out.state == State::Down).map(still_out),
-    }
-}
-
 fn still_out(out: &OutOfService) -> String {
     let state = match out.state {
-        State::Down if out.out_of_sight => "out of sight",
+        _ if out.out_of_sight => "out of sight",
         State::Down => "down",
         _ if out.held_until.is_some() => "held out until it has been quiet",
         _ => "drained",
@@ -138,7 +106,7 @@ fn still_out(out: &OutOfService) -> String {
 
 fn why_not(status: &Status) -> String {
     match status.activity {
-        Activity::Watching if !status.write => ONLY_WATCHES.to_owned(),
+        Activity::Watching if !status.write => "the manager runs without --write".to_owned(),
         Activity::Standby => "the manager no longer leads".to_owned(),
         _ if status.alarms.is_empty() => status.summary.clone(),
         _ => {

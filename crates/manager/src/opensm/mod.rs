@@ -14,7 +14,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use reweave_control::OpenSmProcess;
 use reweave_fabric::{Fabric, Guid, Lid, Tables};
-use reweave_formats::{opensm_file, write_atomically};
+use reweave_formats::{check_writable, opensm_file, write_atomically};
 use reweave_prove::Certificate;
 
 use reweave_umad::{LocalPort, local_ports};
@@ -99,8 +99,8 @@ impl OpenSm {
     /// Checks that tables may be put at `tables`, and changes nothing.
     ///
     /// # Errors
-    /// If its folder is missing, or something is there that has never been a manager's file and
-    /// holds no tables.
+    /// If no file can be made there, or something is there that has never been a manager's file
+    /// and holds no tables.
     pub fn check_file(tables: &Path) -> Result<(), Error> {
         switches_to_replace(tables).map(drop)
     }
@@ -178,8 +178,8 @@ fn lock_of(tables: &Path) -> PathBuf {
 fn switches_to_replace(tables: &Path) -> Result<BTreeSet<Guid>, Error> {
     let (shown, unusable) = (tables.display(), |error| unusable(tables, &error));
     let Ok(found) = tables.metadata() else {
-        let folder = tables.with_file_name(".").metadata();
-        return folder.map(|_| BTreeSet::new()).map_err(unusable);
+        check_writable(tables).map_err(unusable)?;
+        return Ok(BTreeSet::new());
     };
     if !found.is_file() {
         return Err(Error::invalid(format!("{shown} is not a regular file")));

@@ -94,11 +94,11 @@ impl OrderFlags {
             dry_run: order.dry_run,
             ..Outcome::default()
         };
+        let busy = progress::spinner("waiting for the manager");
         let load_before = match order.kind {
             OrderKind::Rebalance => load(&client)?,
             _ => None,
         };
-        let busy = progress::spinner("waiting for the manager");
         match client.order(order) {
             Ok(receipt) => (outcome.accepted, outcome.receipt) = (true, receipt),
             Err(error) if error.kind() == ErrorKind::Refused => {
@@ -106,24 +106,29 @@ impl OrderFlags {
             }
             Err(error) => return Err(error.into()),
         }
-        let mut would_work = false;
+        drop(busy);
+        let (receipt, mut would_work) = (&outcome.receipt, false);
         if outcome.accepted && order.dry_run {
-            let obstacle = client.obstacle(order.kind, &outcome.receipt)?;
-            would_work = obstacle.is_none();
-            outcome.message = foreseen(order, &outcome.receipt, load_before, obstacle);
+            would_work = receipt.obstacle.is_none();
+            outcome.message = foreseen(order, receipt, load_before);
         } else if outcome.accepted {
-            let effect = wait(&client, order.kind, &outcome.receipt.parts, patience);
+            let _busy = progress::spinner(match &receipt.obstacle {
+                Some(why) => format!("waiting, since {}", printable(why)),
+                None => "waiting for the manager".to_owned(),
+            });
+            let keys = [&receipt.parts[..], &receipt.needs].concat();
+            let effect = wait(&client, order.kind, &keys, patience);
             let effect = effect.context("the order is stored, but its end was not seen")?;
             if order.kind == OrderKind::Rebalance {
                 outcome.receipt.max_load = load(&client)?;
             }
             outcome.in_effect = effect.why_not.is_none();
+            outcome.receipt.obstacle.clone_from(&effect.why_not);
             outcome.message = match &effect.why_not {
                 None => done(order, &outcome.receipt, load_before, &effect),
                 Some(why) => format!("the order is stored, but NOT in effect: {why}"),
             };
         }
-        drop(busy);
         output::emit(globals, &outcome)?;
         Ok((outcome.in_effect || would_work).into())
     }
@@ -151,18 +156,14 @@ fn wait(client: &Client, kind: OrderKind, keys: &[String], patience: Patience) -
     }
 }
 
-fn foreseen(
-    order: &Order,
-    receipt: &Receipt,
-    load_before: Option<u32>,
-    obstacle: Option<String>,
-) -> String {
+fn foreseen(order: &Order, receipt: &Receipt, load_before: Option<u32>) -> String {
     let order_in_words = format!(
         "dry run: would {} {}",
         order.kind.word(),
         order.parts.join(", ")
     );
     let mut words = vec![order_in_words.trim_end().to_owned()];
+    let obstacle = receipt.obstacle.as_ref();
     words.extend(obstacle.map(|why| format!("NOT in effect, since {why}")));
     words.extend(receipt.plan.as_ref().map(|plan| match &*plan.id {
         id if order.kind == OrderKind::Approve => {

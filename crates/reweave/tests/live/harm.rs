@@ -1,7 +1,7 @@
 //! The fabric is never worse off than it would be without the manager.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -56,6 +56,7 @@ pub(crate) fn what_is_out_of_sight_keeps_its_tables_and_is_not_held_out() {
         // A manager that starts now writes the file, from what it finds there.
         lab.serve(&format!("{SERVE} --pause 0"), "watch.links = 0.05");
         lab.settled(|status| status.out_of_sight == 79);
+        lab.let_outage_be_seen(&sampler);
         if killed {
             lab.manager = None;
         }
@@ -156,14 +157,18 @@ pub(crate) fn tables_for_new_lids_are_not_taken_for_drift() {
 
 #[test]
 fn a_mistyped_path_is_refused_by_the_check_too_and_no_other_file_is_overwritten() {
-    let lab = Lab::routed(SMALL);
+    let mut lab = Lab::routed(SMALL);
     fs::write(lab.path("notes"), "Unplug rack 7\n").unwrap();
+    symlink("absent/t", lab.path("link")).unwrap();
     for (flags, complaint) in [
         ("--tables notes --state state", "holds no tables"),
         (
             "--tables absent/t --state state",
             "cannot use the tables file",
         ),
+        ("--tables new/ --state state", "it is a folder"),
+        ("--tables link --state state", "cannot use the tables file"),
+        ("--tables t --state ./t", "would make a folder of t"),
         ("--tables t --state notes", "notes"),
         ("--tables t --state notes/state", "notes"),
     ] {
@@ -174,8 +179,11 @@ fn a_mistyped_path_is_refused_by_the_check_too_and_no_other_file_is_overwritten(
     }
     assert_eq!(fs::read(lab.path("notes")).unwrap(), b"Unplug rack 7\n");
     // A manager's own file is put right, however damaged.
-    fs::write(lab.path("t"), "garbled").unwrap();
-    lab.run("serve --write --tables t --check").exits(0);
+    lab.serve(SERVE, BRISK);
+    lab.settled(|_| true);
+    lab.manager = None;
+    fs::write(lab.tables_file(), "garbled").unwrap();
+    lab.run(&format!("{SERVE} --check")).exits(0);
 }
 
 #[test]
@@ -220,11 +228,16 @@ pub(crate) fn a_plan_that_needs_approval_blocks_no_repair() {
         .prints("no way there is hitless");
     lab.run("drain leaf(1,1) --force --dry-run --state state")
         .exits(1)
-        .prints("would wait for `reweave approve`");
+        .prints("waits for `reweave approve`");
+    // What has been repaired around carries nothing, whatever waits.
+    for flags in ["--dry-run", "--reason dead"] {
+        lab.run(&format!("drain root0(5,*) {flags} --state state"))
+            .exits(0);
+    }
 
     lab.run("approve --state state").exits(0);
     let status = lab.settled(|_| true);
-    assert!(alarm(&status, "approval").is_none() && status.drains.is_empty());
+    assert!(alarm(&status, "approval").is_none() && status.drains.len() == 1);
     lab.proved();
 }
 

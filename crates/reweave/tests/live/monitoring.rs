@@ -121,6 +121,7 @@ pub(crate) fn the_hosts_of_a_dead_leaf_are_counted_everywhere_until_it_is_forgot
     for (flags, cause) in [
         ("--token-file none", "none"),
         ("--sate x", "--sate"),
+        ("--manager 127.0.0.1:99999", "a port is a number"),
         ("--journal 5", "cannot be used with"),
     ] {
         let run = lab.run(&format!("{CHECK} {flags}"));

@@ -1,9 +1,10 @@
 //! An operator's orders to a running manager.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use reweave_fabric::{Part, State};
-use reweave_manager::Status;
+use reweave_manager::{OpenSmState, Status};
 use reweave_shape::Spec;
 use reweave_testkit::{Daemon, Run, wait_until};
 
@@ -99,13 +100,73 @@ fn a_dry_run_says_what_an_order_would_do_and_changes_nothing() {
 
 #[test]
 fn a_dry_run_exits_as_the_order_would_on_a_manager_that_only_watches() {
-    let mut lab = Lab::routed(NINE);
+    let mut lab = Lab::routed("fattree:levels=2,radix=8");
     lab.serve(&SERVE.replace("--write", ""), BRISK);
     lab.settled(|_| true);
     for flags in ["--dry-run", "--reason x"] {
         let run = order(&lab, &format!("drain top(0) {flags}"));
         run.exits(1).prints("runs without --write");
     }
+    order(&lab, "restore top(0)").exits(0);
+    // The top switches reach each other through some leaves. For the others, no entry has to change.
+    let exits = (0..8).map(|leaf| {
+        let [foreseen, real] = ["--dry-run", "--reason x"]
+            .map(|flags| order(&lab, &format!("drain leaf({leaf}) {flags}")).status);
+        assert_eq!(foreseen, real, "leaf({leaf})");
+        order(&lab, &format!("restore leaf({leaf})")).exits(0);
+        real
+    });
+    assert_eq!(BTreeSet::from_iter(exits), [Some(0), Some(1)].into());
+    order(&lab, "roll --tier 1 --dry-run").complains("runs without --write");
+}
+
+#[test]
+fn a_dry_run_knows_that_a_dead_opensm_writes_nothing() {
+    for (via, status) in [("direct", 0), ("opensm", 1)] {
+        let mut lab = Lab::managed(NINE, &format!("--pause 0 --via {via}"), BRISK);
+        lab.opensm().process().kill();
+        lab.until(|status| status.opensm == OpenSmState::Dead);
+        let run = order(&lab, "drain top(0) --dry-run").exits(status);
+        assert_eq!(run.stdout.contains("OpenSM"), status == 1, "{}", run.stdout);
+    }
+}
+
+#[test]
+fn a_flag_names_the_manager_whatever_the_environment_says() {
+    let lab = Lab::managed(NINE, "--pause 0", BRISK);
+    for (flags, manager, state, status) in [
+        ("--state state", Some("./other"), None, 0),
+        ("--manager state", None, Some("other"), 0),
+        ("--state other", Some("state"), Some("state"), 2),
+        ("", Some("state"), Some("other"), 0),
+        ("", None, Some("state"), 0),
+    ] {
+        let mut command = lab.reweave(&format!("drain top(0) --dry-run {flags}"));
+        command.envs(manager.map(|manager| ("REWEAVE_MANAGER", manager)));
+        command.envs(state.map(|state| ("REWEAVE_STATE", state)));
+        Run::from(command.output().unwrap()).exits(status);
+    }
+}
+
+#[test]
+fn a_restored_cable_is_not_in_service_until_its_switch_is() {
+    let mut lab = Lab::managed(NINE, "--pause 0", BRISK);
+    let cable = "leaf(1)~top(3)";
+    order(&lab, &format!("drain {cable} --reason x")).exits(0);
+    lab.unplug_together(&["top(3)"]);
+    lab.settled(|status| out(status, State::Down) == 1);
+    for flags in ["--dry-run", ""] {
+        let run = order(&lab, &format!("restore {cable} {flags}"));
+        run.exits(1).prints("top(3)").prints("is down");
+    }
+    let command = lab.reweave(&format!("restore {cable} --wait --state state"));
+    let mut waiting = Daemon::spawn(&command, &lab.path("restore.log"));
+    wait_until("the order", || {
+        (lab.events("restore").len() == 2).then_some(())
+    });
+    lab.tell("ReLink", "top(3)", "");
+    assert!(wait_until("the restore", || waiting.ended()).success());
+    assert!(!lab.events("trusted").is_empty(), "it did not wait");
 }
 
 #[test]
@@ -124,11 +185,13 @@ fn what_is_out_of_sight_is_neither_drained_nor_forgotten() {
         run.exits(1).prints("refused").prints("out of sight");
     }
     assert!(lab.settled(|_| true).drains.is_empty());
-    for flags in ["--dry-run", "--reason x"] {
-        let run = order(&lab, &format!("drain middle(2,0) --force {flags}"));
-        run.exits(1)
-            .prints("NOT in effect")
-            .prints("may still carry");
+    for part in ["middle(2,0)", "middle(3,0):3"] {
+        for flags in ["--dry-run", "--reason x"] {
+            let run = order(&lab, &format!("drain {part} --force {flags}"));
+            run.exits(1)
+                .prints("NOT in effect")
+                .prints("is out of sight, and may still carry");
+        }
     }
     assert!(!lab.settled(|_| true).drains[0].in_effect);
 }

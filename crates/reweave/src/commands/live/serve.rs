@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::net::{SocketAddr, TcpListener};
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -83,8 +83,11 @@ impl Serve {
             JobsFrom::Api => Scheduler::Api,
         });
         let token = self.token_file.as_deref().map(read_token).transpose()?;
+        self.check_state_folder()?;
         if self.check {
-            self.check_paths()?;
+            if let Some(tables) = self.writing.tables.as_ref().filter(|_| self.writing.write) {
+                OpenSm::check_file(tables)?;
+            }
             self.port.check_keys()?;
             self.cluster.check(&settings.name)?;
             output::emit(globals, &Checked { valid: true })?;
@@ -106,16 +109,18 @@ impl Serve {
         Ok(Answer::Yes)
     }
 
-    fn check_paths(&self) -> Result<()> {
-        if let Some(tables) = self.writing.tables.as_ref().filter(|_| self.writing.write) {
-            OpenSm::check_file(tables)?;
+    fn check_state_folder(&self) -> Result<()> {
+        let Some(state) = self.lasting_folder() else {
+            return Ok(());
+        };
+        if let Some(tables) = &self.writing.tables {
+            ensure!(
+                !path::absolute(&state)?.starts_with(path::absolute(tables)?),
+                "--state would make a folder of {}, which is the file of --tables",
+                tables.display()
+            );
         }
-        let state = self.lasting_folder();
-        match state
-            .iter()
-            .flat_map(|it| it.ancestors())
-            .find(|it| it.exists())
-        {
+        match state.ancestors().find(|it| it.exists()) {
             Some(file) if !file.is_dir() => bail!("--state: {} is not a folder", file.display()),
             _ => Ok(()),
         }

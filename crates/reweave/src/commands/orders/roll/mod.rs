@@ -87,10 +87,11 @@ impl Roll {
     pub(crate) fn run(self, globals: &Globals) -> Result<Answer> {
         let client = self.remote.client()?;
         let status = client.status_at_rest()?;
-        ensure!(
-            status.write || self.dry_run,
-            "the manager runs without --write, so it drains nothing"
-        );
+        if !status.write {
+            let why = "the manager runs without --write, so it drains nothing";
+            ensure!(self.dry_run, why);
+            output::warn(why);
+        }
         let path = self.progress_path(&status)?;
         let file = (!self.dry_run)
             .then(|| ProgressFile::lock(&path))
