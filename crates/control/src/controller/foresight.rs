@@ -19,16 +19,18 @@ impl Controller {
             OrderKind::Rebalance => self.why_unwritten(plan),
             OrderKind::Drain => self.obstacle_to_drain(accepted, &parts, plan, view),
             OrderKind::Restore => {
-                let ends = dead_ends(fabric, &parts);
+                let ends = absent_ends(accepted, fabric, &parts);
                 accepted.receipt.needs = ends.iter().map(|&end| fabric.key(end)).collect();
-                let mut needed = parts.into_iter().chain(ends);
-                match needed.find(|&part| fabric.state(part) == State::Down) {
-                    Some(part) if view.sight().hides(fabric, part) => {
-                        Some(format!("{} is out of sight", fabric.describe(part)))
-                    }
-                    Some(part) => Some(format!("{} is down", fabric.describe(part))),
-                    None => self.why_unwritten(plan),
-                }
+                let down = (parts.into_iter()).filter(|&part| fabric.state(part) == State::Down);
+                let absent = down.chain(ends).next().map(|part| {
+                    let state = match fabric.state(part) {
+                        _ if view.sight().hides(fabric, part) => "out of sight",
+                        State::Down => "down",
+                        _ => "held out until it has been quiet",
+                    };
+                    format!("{} is {state}", fabric.describe(part))
+                });
+                absent.or_else(|| self.why_unwritten(plan))
             }
         };
     }
@@ -81,12 +83,19 @@ impl Controller {
     }
 }
 
-/// The switches that are down at the ends of the cables among `parts`.
-fn dead_ends(fabric: &Fabric, parts: &[Part]) -> Vec<Part> {
+/// The switches at the ends of the cables among `parts` that are down or held out. One that is drained
+/// waits for an order of its own.
+fn absent_ends(accepted: &Accepted, fabric: &Fabric, parts: &[Part]) -> Vec<Part> {
+    let (holds, drains) = (
+        accepted.policy.holds(fabric),
+        &accepted.policy.record().drains,
+    );
+    let is_absent = |end: &Part| !fabric.part_is_live(*end) || holds.contains_key(end);
+    let is_drained = |end: &Part| drains.iter().any(|d| d.part == fabric.part_key(*end));
     let ends = parts.iter().flat_map(|&part| switches_of(fabric, part));
-    let dead = ends.filter(|&end| !fabric.switch_is_live(end));
-    let mut dead = Vec::from_iter(dead.map(Part::Switch).filter(|end| !parts.contains(end)));
-    dead.sort_unstable();
-    dead.dedup();
-    dead
+    let mut ends = Vec::from_iter(ends.map(Part::Switch));
+    ends.sort_unstable();
+    ends.dedup();
+    ends.retain(|end| is_absent(end) && !is_drained(end) && !parts.contains(end));
+    ends
 }

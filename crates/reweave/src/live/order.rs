@@ -113,7 +113,7 @@ impl OrderFlags {
             outcome.message = foreseen(order, receipt, load_before);
         } else if outcome.accepted {
             let _busy = progress::spinner(match &receipt.obstacle {
-                Some(why) => format!("waiting, since {}", printable(why)),
+                Some(why) => format!("stored while {}; waiting", printable(why)),
                 None => "waiting for the manager".to_owned(),
             });
             let keys = [&receipt.parts[..], &receipt.needs].concat();

@@ -27,8 +27,9 @@ impl Remote {
     pub(crate) fn client(&self) -> Result<Client> {
         // Either flag goes before both variables, or an order could reach another fabric's manager.
         let address = address(self.manager.clone(), self.state.clone()).or_else(|| {
-            let state = env::var_os("REWEAVE_STATE").map(PathBuf::from);
-            address(env::var("REWEAVE_MANAGER").ok(), state)
+            let set = |name| env::var_os(name).filter(|value| !value.is_empty());
+            let manager = set("REWEAVE_MANAGER").map(|text| text.display().to_string());
+            address(manager, set("REWEAVE_STATE").map(PathBuf::from))
         });
         let address = address.unwrap_or_else(|| Address::Tcp(DEFAULT_ADDRESS.to_owned()));
         if let Address::Tcp(text) = &address

@@ -169,6 +169,7 @@ fn a_mistyped_path_is_refused_by_the_check_too_and_no_other_file_is_overwritten(
         ("--tables new/ --state state", "it is a folder"),
         ("--tables link --state state", "cannot use the tables file"),
         ("--tables t --state ./t", "would make a folder of t"),
+        ("--tables t --state link", "not a folder"),
         ("--tables t --state notes", "notes"),
         ("--tables t --state notes/state", "notes"),
     ] {
@@ -178,6 +179,9 @@ fn a_mistyped_path_is_refused_by_the_check_too_and_no_other_file_is_overwritten(
         }
     }
     assert_eq!(fs::read(lab.path("notes")).unwrap(), b"Unplug rack 7\n");
+    // The plug-in takes no such file.
+    lab.run("serve --write --via plugin --tables absent/t --state absent/state --check")
+        .exits(0);
     // A manager's own file is put right, however damaged.
     lab.serve(SERVE, BRISK);
     lab.settled(|_| true);

@@ -140,6 +140,7 @@ fn a_flag_names_the_manager_whatever_the_environment_says() {
         ("--state other", Some("state"), Some("state"), 2),
         ("", Some("state"), Some("other"), 0),
         ("", None, Some("state"), 0),
+        ("", Some(""), Some("state"), 0),
     ] {
         let mut command = lab.reweave(&format!("drain top(0) --dry-run {flags}"));
         command.envs(manager.map(|manager| ("REWEAVE_MANAGER", manager)));
@@ -150,23 +151,34 @@ fn a_flag_names_the_manager_whatever_the_environment_says() {
 
 #[test]
 fn a_restored_cable_is_not_in_service_until_its_switch_is() {
-    let mut lab = Lab::managed(NINE, "--pause 0", BRISK);
+    let mut lab = Lab::managed(NINE, "--pause 0", "damping.quiet = 3600");
     let cable = "leaf(1)~top(3)";
-    order(&lab, &format!("drain {cable} --reason x")).exits(0);
+    let restore = |lab: &Lab, status, words: &str| {
+        order(lab, &format!("drain {cable} --reason x")).exits(0);
+        for flags in ["--dry-run", ""] {
+            let run = order(lab, &format!("restore {cable} {flags}"));
+            run.exits(status).prints(words);
+        }
+    };
     lab.unplug_together(&["top(3)"]);
     lab.settled(|status| out(status, State::Down) == 1);
-    for flags in ["--dry-run", ""] {
-        let run = order(&lab, &format!("restore {cable} {flags}"));
-        run.exits(1).prints("top(3)").prints("is down");
-    }
+    restore(&lab, 1, "is down");
+    lab.tell("ReLink", "top(3)", "");
+    lab.settled(|status| out(status, State::Down) == 0);
+    restore(&lab, 1, "is held out");
+
     let command = lab.reweave(&format!("restore {cable} --wait --state state"));
     let mut waiting = Daemon::spawn(&command, &lab.path("restore.log"));
-    wait_until("the order", || {
-        (lab.events("restore").len() == 2).then_some(())
+    wait_until("the order to wait", || {
+        assert_eq!(waiting.ended(), None);
+        waiting.output().contains("held out").then_some(())
     });
-    lab.tell("ReLink", "top(3)", "");
+    order(&lab, "restore top(3)").exits(0);
     assert!(wait_until("the restore", || waiting.ended()).success());
-    assert!(!lab.events("trusted").is_empty(), "it did not wait");
+    assert!(lab.proved().transit(cable) > 0);
+
+    order(&lab, "drain top(3) --reason x").exits(0);
+    restore(&lab, 0, "restore");
 }
 
 #[test]

@@ -83,11 +83,11 @@ impl Serve {
             JobsFrom::Api => Scheduler::Api,
         });
         let token = self.token_file.as_deref().map(read_token).transpose()?;
-        self.check_state_folder()?;
+        let writes_file = self.writing.write && plugin_folder.is_none();
+        let tables = self.writing.tables.as_deref().filter(|_| writes_file);
+        self.check_state_folder(tables)?;
         if self.check {
-            if let Some(tables) = self.writing.tables.as_ref().filter(|_| self.writing.write) {
-                OpenSm::check_file(tables)?;
-            }
+            tables.map(OpenSm::check_file).transpose()?;
             self.port.check_keys()?;
             self.cluster.check(&settings.name)?;
             output::emit(globals, &Checked { valid: true })?;
@@ -109,18 +109,18 @@ impl Serve {
         Ok(Answer::Yes)
     }
 
-    fn check_state_folder(&self) -> Result<()> {
+    fn check_state_folder(&self, tables: Option<&Path>) -> Result<()> {
         let Some(state) = self.lasting_folder() else {
             return Ok(());
         };
-        if let Some(tables) = &self.writing.tables {
+        if let Some(tables) = tables {
             ensure!(
                 !path::absolute(&state)?.starts_with(path::absolute(tables)?),
                 "--state would make a folder of {}, which is the file of --tables",
                 tables.display()
             );
         }
-        match state.ancestors().find(|it| it.exists()) {
+        match state.ancestors().find(|it| it.exists() || it.is_symlink()) {
             Some(file) if !file.is_dir() => bail!("--state: {} is not a folder", file.display()),
             _ => Ok(()),
         }
