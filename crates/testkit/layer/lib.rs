@@ -12,6 +12,7 @@
 
 mod fate;
 mod kernel;
+mod next;
 mod shared;
 
 use std::ffi::{CStr, CString, c_char, c_int, c_short, c_ulong, c_void};
@@ -20,6 +21,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use kernel::Kernel;
+use next::next;
 
 /// The first descriptor of this layer. libumad2sim has those from 1024, and from 2048.
 const FIRST: c_int = 1536;
@@ -45,23 +47,8 @@ struct PollFd {
 }
 
 unsafe extern "C" {
-    fn dlsym(handle: isize, name: *const c_char) -> *mut c_void;
     fn __errno_location() -> *mut c_int;
     fn mmap(at: usize, size: usize, rights: c_int, flags: c_int, fd: c_int, from: i64) -> isize;
-}
-
-/// Calls the function that this library hides.
-macro_rules! next {
-    ($name:literal, fn($($type:ty),*) -> $result:ty, $($argument:expr),*) => {{
-        const RTLD_NEXT: isize = -1;
-        type Function = unsafe extern "C" fn($($type),*) -> $result;
-        static NEXT: LazyLock<Function> = LazyLock::new(|| {
-            // SAFETY: libc has a function of this name and type.
-            unsafe { std::mem::transmute::<*mut c_void, Function>(dlsym(RTLD_NEXT, $name.as_ptr())) }
-        });
-        // SAFETY: the arguments are the caller's own, or point to locals that outlive the call.
-        unsafe { NEXT($($argument),*) }
-    }};
 }
 
 /// libumad2sim's one device.
@@ -304,27 +291,4 @@ unsafe extern "C" fn poll(fds: *mut PollFd, count: c_ulong, timeout: c_int) -> c
         drop(kernel);
         simulator.wait(left.min(until_timeout).min(LONGEST_WAIT));
     }
-}
-
-/// The kernel drops a packet for which there is no agent. libumad2sim does too, but locks and unlocks
-/// that agent's mutex through a null pointer. A late answer to a program that has ended is such a
-/// packet for the next one, which takes its place in ibsim.
-fn is_of_no_agent(mutex: usize) -> bool {
-    mutex < 4096
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn pthread_mutex_lock(mutex: usize) -> c_int {
-    if is_of_no_agent(mutex) {
-        return 0;
-    }
-    next!(c"pthread_mutex_lock", fn(usize) -> c_int, mutex)
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn pthread_mutex_unlock(mutex: usize) -> c_int {
-    if is_of_no_agent(mutex) {
-        return 0;
-    }
-    next!(c"pthread_mutex_unlock", fn(usize) -> c_int, mutex)
 }

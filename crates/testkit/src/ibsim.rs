@@ -95,9 +95,8 @@ impl Ibsim {
     /// The variables that attach a client, at the first node unless `SIM_HOST` is added.
     #[must_use]
     pub fn environment(&self) -> [(&'static str, String); 2] {
-        let shim = shim().display().to_string();
         [
-            ("LD_PRELOAD", shim),
+            ("LD_PRELOAD", shim()),
             ("IBSIM_SOCKNAME", self.socket.clone()),
         ]
     }
@@ -163,12 +162,14 @@ fn sizes(capture: &[u8]) -> [usize; 3] {
     [nodes, switches, ports]
 }
 
-pub(crate) fn shim() -> PathBuf {
+/// The libraries that make a program a client, as `LD_PRELOAD` lists them.
+pub(crate) fn shim() -> String {
     let multiarch = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
     let folders = [&multiarch, "/usr/lib64", "/usr/lib", "/usr/local/lib"];
     let mut paths = folders
         .iter()
         .map(|f| Path::new(f).join("umad2sim/libumad2sim.so"));
     let found = paths.find(|path| path.is_file());
-    found.expect("libumad2sim is installed; scripts/test installs it")
+    let found = found.expect("libumad2sim is installed; scripts/test installs it");
+    format!("{}/liblocks.so:{}", env!("OUT_DIR"), found.display())
 }

@@ -115,7 +115,7 @@ impl Machine {
     /// Has a command run on this machine.
     pub fn attach(&self, command: &mut Command) {
         let layer = concat!(env!("OUT_DIR"), "/liblayer.so");
-        command.env("LD_PRELOAD", format!("{layer}:{}", shim().display()));
+        command.env("LD_PRELOAD", format!("{layer}:{}", shim()));
         command.env("LAYER_FOLDER", self.folder.path());
     }
 
