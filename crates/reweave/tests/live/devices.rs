@@ -220,7 +220,10 @@ fn keys_differ_by_port_a_refused_one_is_sent_ever_more_rarely_and_a_new_file_is_
     lab.settled(|status| status.alarms.is_empty());
 
     let keys = protect(&lab, None, 0xc << 60);
-    lab.until(|status| alarm(status, "fabric").is_some_and(|text| text.contains("M_Key")));
+    // The first switch may have refused its key earlier, with an alarm and a count of its own.
+    let is_refused_here =
+        |text: &str| text.contains("local InfiniBand node") && text.contains("M_Key");
+    lab.until(|status| alarm(status, "fabric").is_some_and(is_refused_here));
     let (began, before) = (Instant::now(), lab.machine.counts().wrong_keys);
     lab.until(|_| began.elapsed().as_secs() >= 4);
     let most = 1 + (4 * began.elapsed().as_secs() + 5).ilog2();
