@@ -7,6 +7,7 @@ use reweave_fabric::Port;
 use reweave_formats::{lfts, write_atomically};
 use reweave_prove::{Scope, prove};
 use reweave_shape::Spec;
+use reweave_testkit::wait_until;
 
 use crate::apply::APPLY;
 use crate::lab::{BRISK, Lab, SERVE, is_plugged};
@@ -106,6 +107,12 @@ pub(crate) fn the_way_back_to_ftree_needs_no_dump_and_no_force() {
     lab.settled(|status| status.totals.stages > 0);
     lab.tell("ReLink", "host15", "");
     lab.settled(|status| status.hosts == 16 && status.out_of_service.is_empty());
+    // While a new subnet comes up, a manager counts the links that wait as working. `plan` does not.
+    wait_until("OpenSM to activate every link", || {
+        lab.sweep();
+        let links = lab.tool("iblinkinfo", "");
+        (!links.contains("Initialize") && !links.contains("Armed")).then_some(())
+    });
     lab.manager = None;
 
     let (before, sampler) = (lab.proved().routing, lab.sample());
@@ -119,11 +126,8 @@ pub(crate) fn the_way_back_to_ftree_needs_no_dump_and_no_force() {
     lab.start_opensm(&["-R", "ftree"]).wait_for("SUBNET UP", 1);
     assert_eq!(lab.opensm().engine().unwrap(), "ftree");
     let own = lab.read_back().routing;
-    assert!(
-        staged
-            .tables
-            .changes(&own.tables)
-            .all(|change| change.new == Port::NONE)
-    );
+    let changes = staged.tables.changes(&own.tables);
+    let moved = Vec::from_iter(changes.filter(|change| change.new != Port::NONE));
+    assert!(moved.is_empty(), "{moved:?}\n{}", lab.opensm().log());
     sampler.finish().assert_no_loss();
 }
